@@ -1,0 +1,40 @@
+# One library for each folder, made of all its sources. USES are the folders below it; NEEDS are outside libraries,
+# which stay private so that no other folder can include them.
+function(miniapp_folder name)
+  cmake_parse_arguments(arg "" "" "USES;NEEDS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(MINIAPP_BACKEND STREQUAL CUDA)
+    list(FILTER sources EXCLUDE REGEX "/cpu\\.cpp$")
+  endif()
+  list(TRANSFORM arg_USES PREPEND miniapp_)
+  add_library(miniapp_${name} STATIC ${sources})
+  target_link_libraries(miniapp_${name} PUBLIC miniapp_flags fmt::fmt ${arg_USES} PRIVATE miniapp_warnings ${arg_NEEDS})
+endfunction()
+
+if(NOT TARGET yaml-cpp::yaml-cpp)  # Its name before yaml-cpp 0.8.
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+miniapp_folder(core)
+miniapp_folder(device USES core NEEDS Kokkos::kokkos)
+miniapp_folder(kernels USES device NEEDS Kokkos::kokkos Kokkos::kokkoskernels)
+target_include_directories(miniapp_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+miniapp_folder(expression USES kernels)
+miniapp_folder(io USES core NEEDS hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB)
+miniapp_folder(deck USES core NEEDS yaml-cpp::yaml-cpp)
+miniapp_folder(stages USES deck expression io)
+miniapp_folder(pipeline USES stages NEEDS nlohmann_json::nlohmann_json)
+
+add_executable(miniapp main.cpp)
+target_link_libraries(miniapp PRIVATE miniapp_pipeline miniapp_warnings CLI11::CLI11)
+
+# Weighted sums gain speed and accuracy from fused multiply-add.
+file(GLOB weighted_sums kernels/stencil/*.cpp kernels/covariance/*.cpp)
+set_source_files_properties(${weighted_sums} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+# An expression's slots hold one type after another, and its results must be the same in every interpreter.
+file(GLOB interpreters kernels/expression/*.cpp)
+set_property(SOURCE ${interpreters} PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
+if(MINIAPP_BACKEND STREQUAL CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  set_property(SOURCE ${interpreters} APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
+endif()

@@ -1,0 +1,54 @@
+#include "core/array.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace miniapp {
+namespace {
+
+std::string by_axis(const Array& array, const Shape& numbers, const char* separator) {
+  std::vector<std::string> parts;
+  for (std::size_t a = 0; a < array.rank(); ++a) {
+    const std::string& name = array.axes[a].name;
+    parts.push_back(fmt::format("{}{}{}", name, name.empty() ? "" : separator, numbers[a]));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+Array Array::make(DType dtype, const Shape& shape, std::vector<Axis> axes, std::string units) {
+  auto buffer = std::make_shared<Buffer>();
+  buffer->size_bytes = element_count(shape) * miniapp::size_bytes(dtype);
+  axes.resize(shape.size());
+  return {dtype, shape, std::move(axes), std::move(units), std::move(buffer), 0, c_strides(shape)};
+}
+
+Array Array::front(const Shape& new_shape) const {
+  return {dtype, new_shape, std::vector<Axis>(new_shape.size()), {}, buffer, offset, c_strides(new_shape)};
+}
+
+bool Array::is_contiguous() const {
+  if (size() == 0) return true;
+  const Shape wanted = c_strides(shape);
+  for (std::size_t a = 0; a < rank(); ++a) {
+    if (shape[a] > 1 && strides[a] != wanted[a]) return false;
+  }
+  return true;
+}
+
+void* Array::data() const {
+  if (size() == 0) return buffer->memory.get();
+  return static_cast<std::byte*>(buffer->memory.get()) + offset * miniapp::size_bytes(dtype);
+}
+
+std::string describe(const Array& array) {
+  return fmt::format("({}) {}", by_axis(array, array.shape, ": "), name_of(array.dtype));
+}
+
+std::string describe_position(const Array& array, Index flat) {
+  return fmt::format("[{}]", by_axis(array, unravel(flat, array.shape), "="));
+}
+
+}  // namespace miniapp

@@ -1,0 +1,157 @@
+#include "deck/deck.hpp"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <regex>
+
+#include "core/text.hpp"
+#include "deck/options.hpp"
+#include "deck/yaml.hpp"
+
+namespace miniapp::deck {
+namespace {
+
+using Kind = Node::Kind;
+
+// Replaces ${name} and ${name:format}.
+class Params {
+ public:
+  void define(const std::string& name, const Node& value) { values_.insert_or_assign(name, apply(value)); }
+
+  Node apply(const Node& node) {
+    if (node.kind() == Kind::scalar) return node.text().find("${") == std::string::npos ? node : apply_to_text(node);
+    std::vector<Node> children;
+    bool changed = false;
+    for (const Node& child : node.children()) {
+      const Index before = substitutions_;
+      children.push_back(apply(child));
+      changed = changed || substitutions_ != before;
+    }
+    return changed ? Node(node.kind(), node.position(), {}, std::move(children)) : node;
+  }
+
+ private:
+  Node apply_to_text(const Node& node) {
+    ++substitutions_;
+    const std::string& text = node.text();
+    std::string result;
+    std::size_t done = 0;
+    for (std::size_t start = 0; (start = text.find("${", done)) != std::string::npos;) {
+      const std::size_t end = text.find('}', start);
+      if (end == std::string::npos) throw node.error("has a \"${{\" with no \"}}\"");
+      const std::string inside = text.substr(start + 2, end - start - 2);
+      const std::size_t colon = std::min(inside.find(':'), inside.size());
+      const Node& value = find(std::string(trim(inside.substr(0, colon))), node);
+      if (value.kind() != Kind::scalar) {
+        if (start == 0 && end + 1 == text.size() && colon == inside.size()) return value;
+        throw node.error("puts a param that is not one number or text inside a text");
+      }
+      const std::string piece =
+          colon == inside.size() ? value.text() : formatted(value, inside.substr(colon + 1), node);
+      if ((bytes_added_ += length(piece)) > max_deck_bytes) throw too_large(node.position());
+      result += text.substr(done, start - done) + piece;
+      done = end + 1;
+    }
+    return {Kind::scalar, node.position(), result + text.substr(done)};
+  }
+
+  const Node& find(const std::string& name, const Node& user) const {
+    if (const auto found = values_.find(name); found != values_.end()) return found->second;
+    std::vector<std::string> names;
+    for (const auto& entry : values_) names.push_back(entry.first);
+    throw user.error("uses {}, which is not in params; {}", quote(name), suggest(name, names));
+  }
+
+  static std::string formatted(const Node& value, const std::string& format, const Node& user) {
+    static const std::regex known(R"([+ ]?0?[0-9]{0,2}(d|(\.[0-9]{1,2})?[efg]))");
+    if (format.size() > 8 || !std::regex_match(format, known)) {
+      throw user.error("has the unknown format {}; write one like 06d or .3f", quote(format));
+    }
+    return user.blame([&] {
+      const std::string pattern = "{:" + format + "}";
+      return format.back() == 'd' ? fmt::format(fmt::runtime(pattern), value.integer())
+                                  : fmt::format(fmt::runtime(pattern), value.number());
+    });
+  }
+
+  std::map<std::string, Node> values_;
+  Index substitutions_ = 0;
+  Index bytes_added_ = 0;
+};
+
+// A list, a map or a quoted text is YAML; anything else, such as a path with a "#" in it, stands as it is.
+Node override_value(const std::string& name, const std::string& text) {
+  const std::string origin = "--set " + name;
+  if (text.find_first_of("[{'\"") == 0) return parse_yaml(text, origin);
+  return {Kind::scalar, {std::make_shared<const std::string>(origin)}, text};
+}
+
+Node with_overrides(const Node& params, const std::vector<std::string>& overrides) {
+  std::vector<std::string> names;
+  for (const auto& entry : params.entries()) names.push_back(entry.first.text());
+  std::vector<Node> children = params.children();
+  for (const std::string& assignment : overrides) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos) throw deck_error("--set {} must be NAME=VALUE", quote(assignment));
+    const std::string name = assignment.substr(0, equals);
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end()) {
+      throw deck_error("--set: {} has no param {}; {}", *params.position().file, quote(name), suggest(name, names));
+    }
+    children[2 * to_size(found - names.begin()) + 1] = override_value(name, assignment.substr(equals + 1));
+  }
+  return {Kind::map, params.position(), {}, children};
+}
+
+}  // namespace
+
+Deck parse_deck(const std::string& text, const std::string& name, const std::vector<std::string>& overrides) {
+  static const std::vector<Option> top_level{{"params", "map", "values that ${name} stands for"},
+                                             {"stages", "list", "the stages to run, in order", Option::required}};
+  const Node root = parse_yaml(text, name).labelled("the deck");
+  if (!root.is_map()) throw root.error("must be a map with a list of \"stages\"");
+  const Options top(root, top_level);
+  const bool has_params = top.has("params") && top["params"].kind() != Kind::null;
+  const Node given = with_overrides(has_params ? top["params"] : Node(Kind::map, root.position()), overrides);
+
+  Params params;
+  for (const auto& [key, value] : given.entries()) params.define(key.text(), value);
+  Deck deck;
+  for (const Node& stage : params.apply(top["stages"]).labelled("stages").items()) {
+    if (!stage.is_map() || stage.children().size() != 2) {
+      throw stage.labelled("stage").error(
+          "must be one name with its options, as in \"- stencil: {{in: u, ...}}\"; "
+          "options on later lines are indented further than the name");
+    }
+    deck.stages.push_back(stage.labelled("stage").entries().front());
+  }
+
+  const auto key = [&](const char* word) { return Node(Kind::scalar, root.position(), word); };
+  std::vector<Node> record{key("stages"), top["stages"]};
+  if (has_params) record.insert(record.begin(), {key("params"), given});
+  deck.record = emit_yaml({Kind::map, root.position(), {}, record});
+  return deck;
+}
+
+Deck load_deck(const std::string& path, const std::vector<std::string>& overrides) {
+  const bool piped = path == "-";
+  const std::string name = piped ? "<stdin>" : path;
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> opened(piped ? nullptr : std::fopen(path.c_str(), "rb"), close);
+  std::FILE* file = piped ? stdin : opened.get();
+
+  std::string text;
+  std::array<char, 65536> chunk{};
+  while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
+    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
+    if (length(text) > max_deck_bytes) throw too_large({std::make_shared<const std::string>(name)});
+  }
+  if (file == nullptr || std::ferror(file) != 0) {
+    throw data_error("cannot read the deck {}: {}", name, std::strerror(errno));
+  }
+  return parse_deck(text, name, overrides);
+}
+
+}  // namespace miniapp::deck

@@ -1,0 +1,174 @@
+// yaml-cpp's own tree keeps the first of two equal keys, leaves `<<` unmerged and loads alias cycles, so this file
+// builds Nodes from the parser's events.
+#include "deck/yaml.hpp"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <map>
+#include <regex>
+#include <set>
+#include <sstream>
+
+#include "core/text.hpp"
+
+namespace miniapp::deck {
+namespace {
+
+using Kind = Node::Kind;
+
+Error error_at(const Position& position, const std::string& message) {
+  return {ExitCode::bad_deck, message, position.text()};
+}
+
+// A map's own entries, then those of its `<<` maps that it does not have.
+std::vector<Node> merge_entries(const std::vector<Node>& children) {
+  std::vector<Node> result;
+  std::set<std::string> keys;
+  std::vector<Node> merged;
+  for (std::size_t i = 0; i < children.size(); i += 2) {
+    const Node key = children[i].labelled("key");
+    if (!keys.insert(key.text()).second) throw key.error("is given twice; remove one");
+    if (key.text() == "<<") {
+      merged = children[i + 1].labelled("<<").one_or_more();
+    } else {
+      result.insert(result.end(), {children[i], children[i + 1]});
+    }
+  }
+  for (const Node& map : merged) {
+    for (const auto& [key, value] : map.entries()) {
+      if (keys.insert(key.text()).second) result.insert(result.end(), {key, value});
+    }
+  }
+  return result;
+}
+
+class TreeBuilder : public YAML::EventHandler {
+ public:
+  explicit TreeBuilder(const std::string& name) : file_(std::make_shared<const std::string>(name)) {}
+
+  Position position(const YAML::Mark& mark) const {
+    return {file_, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1};
+  }
+  Node root() const { return root_.value_or(Node(Kind::null, {file_})); }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add(Node(Kind::null, position(mark)), anchor); }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) throw error_at(position(mark), "an alias cannot stand inside its own anchor");
+    add(found->second, YAML::NullAnchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    const bool unquoted = tag == "?";
+    const auto count = [&](char c) { return std::count(text.begin(), text.end(), c); };
+    if (unquoted && !open_.empty() && open_.back().is_flow && count('(') > count(')')) {
+      throw error_at(position(mark),
+                     fmt::format("{} lacks a \")\"; inside {{...}} or [...] a comma ends a value, so put "
+                                 "the whole expression in quotes",
+                                 quote(text)));
+    }
+    add(Node(Kind::scalar, position(mark), text), anchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value style) override {
+    open(mark, anchor, style);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value style) override {
+    open(mark, anchor, style);
+  }
+  void OnSequenceEnd() override { close(Kind::list); }
+  void OnMapEnd() override { close(Kind::map); }
+
+ private:
+  struct Open {
+    Position position;
+    YAML::anchor_t anchor;
+    bool is_flow;
+    std::vector<Node> children;
+  };
+
+  void open(const YAML::Mark& mark, YAML::anchor_t anchor, YAML::EmitterStyle::value style) {
+    if (length(open_) == max_nesting) throw too_deep(position(mark));
+    open_.push_back({position(mark), anchor, style == YAML::EmitterStyle::Flow, {}});
+  }
+
+  void close(Kind kind) {
+    const Open done = std::move(open_.back());
+    open_.pop_back();
+    add(Node(kind, done.position, {}, kind == Kind::map ? merge_entries(done.children) : done.children), done.anchor);
+  }
+
+  void add(const Node& node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_.insert_or_assign(anchor, node);
+    if (!open_.empty()) {
+      open_.back().children.push_back(node);
+    } else if (node.kind() != Kind::null) {
+      if (root_) throw error_at(node.position(), "a second YAML document starts here; a deck is one document");
+      root_ = node;
+    }
+  }
+
+  std::shared_ptr<const std::string> file_;
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  std::optional<Node> root_;
+};
+
+// The usual cause of a syntax error on a line, if the line shows one.
+std::string likely_cause(const std::string& text, int line_number) {
+  std::istringstream lines(text);
+  std::string line;
+  for (int i = 0; i < line_number; ++i) std::getline(lines, line);
+  line.resize(std::min<std::size_t>(line.size(), 1000));
+  if (line.find('\t') < line.find_first_not_of(" \t")) return "; indent with spaces, not tabs";
+  const std::string unquoted = std::regex_replace(line, std::regex(R"("[^"]*"|'[^']*')"), "");
+  if (std::regex_search(unquoted, std::regex(R"([\w)]\[|\$\{|[:,\[] *[*&%])"))) {
+    return "; inside {...} or [...], put a value that holds a slice, a comma or ${name} in quotes";
+  }
+  return {};
+}
+
+void emit(YAML::Emitter& out, const Node& node, int depth) {
+  if (node.kind() == Kind::null) {
+    out << YAML::Null;
+  } else if (node.kind() == Kind::scalar) {
+    if (node.text().find_first_of("[]{},:?") != std::string::npos) out << YAML::DoubleQuoted;
+    out << node.text();
+  } else {
+    out << (depth > 2 ? YAML::Flow : YAML::Block) << (node.is_map() ? YAML::BeginMap : YAML::BeginSeq);
+    for (const Node& child : node.children()) emit(out, child, depth + 1);
+    out << (node.is_map() ? YAML::EndMap : YAML::EndSeq);
+  }
+}
+
+}  // namespace
+
+Node parse_yaml(const std::string& text, const std::string& name) {
+  TreeBuilder builder(name);
+  std::istringstream stream(text);
+  try {
+    YAML::Parser parser(stream);
+    // Two documents are enough to tell that there is one too many, and after a stray comma yaml-cpp finds no end.
+    if (parser.HandleNextDocument(builder)) parser.HandleNextDocument(builder);
+  } catch (const YAML::Exception& error) {
+    const Position position = builder.position(error.mark);
+    throw error_at(position, "not valid YAML: " + error.msg + likely_cause(text, position.line));
+  }
+  return builder.root();
+}
+
+std::string emit_yaml(const Node& node) {
+  YAML::Emitter out;
+  emit(out, node, 0);
+  return std::string(out.c_str()) + "\n";
+}
+
+}  // namespace miniapp::deck

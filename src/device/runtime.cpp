@@ -1,0 +1,58 @@
+#include "device/runtime.hpp"
+
+#include "core/error.hpp"
+#include "device/kokkos.hpp"
+#include "device/memory.hpp"
+
+namespace miniapp::device {
+
+Runtime::Runtime(std::vector<std::string> flags) {
+#ifdef MINIAPP_BACKEND_CUDA
+  int devices = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&devices); status != cudaSuccess) {
+    throw Error(ExitCode::failure, std::string("no GPU can be used (") + cudaGetErrorString(status) +
+                                       "); run on a GPU node, or build the openmp preset");
+  }
+#endif
+  const std::string other = std::string(other_threads_flag) + "=";
+  for (std::string& flag : flags) {
+    if (flag.rfind(other, 0) == 0) flag.replace(0, other.size() - 1, threads_flag);
+  }
+  // Kokkos would warn on every run that OMP_PROC_BIND is unset, which only a job script can change.
+  flags.insert(flags.begin(), {"miniapp", "--kokkos-disable-warnings"});
+  std::vector<char*> arguments;
+  arguments.reserve(flags.size() + 1);
+  for (std::string& flag : flags) arguments.push_back(flag.data());
+  int count = static_cast<int>(arguments.size());
+  arguments.push_back(nullptr);
+  Kokkos::initialize(count, arguments.data());
+}
+
+Runtime::~Runtime() {
+  release_spare_memory();
+  Kokkos::finalize();
+}
+
+Region::Region(const std::string& name) { Kokkos::Profiling::pushRegion(name); }
+Region::~Region() { Kokkos::Profiling::popRegion(); }
+
+std::string backend_name() { return is_gpu ? "CUDA" : Space::name(); }
+
+std::string kokkos_version() {
+  return std::to_string(KOKKOS_VERSION / 10000) + "." + std::to_string(KOKKOS_VERSION / 100 % 100) + "." +
+         std::to_string(KOKKOS_VERSION % 100);
+}
+
+Index concurrency() { return Space().concurrency(); }
+
+void fence() {
+  Kokkos::fence();
+#ifdef MINIAPP_BACKEND_CUDA
+  // Kokkos does not look whether a launch was refused, which would leave a result unwritten.
+  if (const cudaError_t status = cudaGetLastError(); status != cudaSuccess) {
+    throw Error(ExitCode::failure, std::string("a GPU kernel failed: ") + cudaGetErrorString(status));
+  }
+#endif
+}
+
+}  // namespace miniapp::device

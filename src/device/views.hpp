@@ -1,0 +1,73 @@
+// Typed Kokkos Views of an Array.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include "core/array.hpp"
+#include "device/kokkos.hpp"
+#include "device/memory.hpp"
+
+namespace miniapp::device {
+
+// Owns nothing: the Array does.
+template <class DataType, class Layout = Kokkos::LayoutRight>
+using View = Kokkos::View<DataType, Layout, Memory, Kokkos::MemoryUnmanaged>;
+
+// A View of a contiguous array with the given extents: view<const float**>(image, rows, columns).
+template <class DataType, class... Extents>
+View<DataType> view(const Array& array, Extents... extents) {
+  return View<DataType>(static_cast<typename View<DataType>::pointer_type>(array.data()),
+                        static_cast<std::size_t>(extents)...);
+}
+
+template <class AnyView>
+KOKKOS_INLINE_FUNCTION Index extent(const AnyView& any, int axis) {
+  return static_cast<Index>(any.extent(static_cast<unsigned>(axis)));
+}
+
+// A copy in device memory of a host vector of plain structs or numbers.
+template <class T>
+class Table {
+ public:
+  explicit Table(const std::vector<T>& values)
+      : size_(length(values)), bytes_(temporary(DType::boolean, {size_ * Index{sizeof(T)}})) {
+    static_assert(std::is_trivially_copyable_v<T>, "device::Table copies bytes");
+    copy_to_device(values.data(), bytes_);
+  }
+
+  View<const T*> view() const { return device::view<const T*>(bytes_, size_); }
+
+ private:
+  Index size_;
+  Array bytes_;
+};
+
+using Bool = std::uint8_t;
+using Complex64 = Kokkos::complex<float>;
+using Complex128 = Kokkos::complex<double>;
+
+// Calls `use` with a zero of the C++ type that stores `dtype`, which is a float or complex type.
+template <class Use>
+void with_inexact_type(DType dtype, Use&& use) {
+  switch (dtype) {
+    case DType::float32: return use(float{});
+    case DType::complex64: return use(Complex64{});
+    case DType::complex128: return use(Complex128{});
+    default: return use(double{});
+  }
+}
+
+// The same for any dtype.
+template <class Use>
+void with_type(DType dtype, Use&& use) {
+  switch (dtype) {
+    case DType::boolean: return use(Bool{});
+    case DType::int32: return use(std::int32_t{});
+    case DType::int64: return use(std::int64_t{});
+    default: return with_inexact_type(dtype, use);
+  }
+}
+
+}  // namespace miniapp::device

@@ -1,0 +1,345 @@
+#include "expression/builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace miniapp::expression {
+namespace {
+
+using kernels::Op;
+
+template <class T>
+Index bytes_of(T value) {
+  Index bytes = 0;
+  std::memcpy(&bytes, &value, sizeof value);
+  return bytes;
+}
+
+// bool, integer, float, complex
+int category(DType dtype) { return is_complex(dtype) ? 3 : is_inexact(dtype) ? 2 : is_integer(dtype) ? 1 : 0; }
+
+DType at_least_integer(DType dtype) { return dtype == DType::boolean ? DType::int64 : dtype; }
+
+DType real_only(DType dtype, const char* what) {
+  if (is_complex(dtype)) throw deck_error("{} takes real numbers, not {}; use real() or abs()", what, name_of(dtype));
+  return dtype;
+}
+
+Value with_units(Value value, const std::string& units) {
+  value.units = units;
+  return value;
+}
+
+// The units that all but the literals have.
+std::string shared_units(const Value& a, const Value& b) {
+  if (a.literal || b.literal) return a.literal ? b.units : a.units;
+  return a.units == b.units ? a.units : std::string();
+}
+
+Value integer(BigInteger value) { return Value::of(Literal::of_integer(value)); }
+
+}  // namespace
+
+struct Builder::Function {
+  const char* name;
+  std::size_t arguments;
+  Value (Builder::*build)(Op, const Values&);
+  Op op;
+};
+
+const std::vector<Builder::Function>& Builder::functions() {
+  static const std::vector<Function> table{
+      {"where", 3, &Builder::where, Op::where},
+      {"abs", 1, &Builder::magnitude, Op::abs},
+      {"sqrt", 1, &Builder::inexact_function, Op::sqrt},
+      {"exp", 1, &Builder::inexact_function, Op::exp},
+      {"log", 1, &Builder::inexact_function, Op::log},
+      {"log10", 1, &Builder::inexact_function, Op::log10},
+      {"sin", 1, &Builder::inexact_function, Op::sin},
+      {"cos", 1, &Builder::inexact_function, Op::cos},
+      {"tan", 1, &Builder::inexact_function, Op::tan},
+      {"arcsin", 1, &Builder::inexact_function, Op::arcsin},
+      {"arccos", 1, &Builder::inexact_function, Op::arccos},
+      {"arctan", 1, &Builder::inexact_function, Op::arctan},
+      {"arctan2", 2, &Builder::inexact_function, Op::arctan2},
+      {"tanh", 1, &Builder::inexact_function, Op::tanh},
+      {"sinc", 1, &Builder::inexact_function, Op::sinc},
+      {"hypot", 2, &Builder::inexact_function, Op::hypot},
+      {"floor", 1, &Builder::rounding, Op::floor},
+      {"ceil", 1, &Builder::rounding, Op::ceil},
+      {"round", 1, &Builder::rounding, Op::round},
+      {"minimum", 2, &Builder::extreme, Op::minimum},
+      {"maximum", 2, &Builder::extreme, Op::maximum},
+      {"clip", 3, &Builder::clip, Op::minimum},
+      {"isnan", 1, &Builder::test, Op::isnan},
+      {"isfinite", 1, &Builder::test, Op::isfinite},
+      {"real", 1, &Builder::part, Op::real},
+      {"imag", 1, &Builder::part, Op::imag},
+      {"conj", 1, &Builder::part, Op::conj},
+      {"angle", 1, &Builder::angle, Op::arctan2},
+      {"complex", 2, &Builder::make_complex, Op::complex},
+      {"uniform", 1, &Builder::random, Op::uniform},
+      {"normal", 1, &Builder::random, Op::normal},
+  };
+  return table;
+}
+
+DType Builder::type_of(const Value& x) const {
+  return x.literal ? x.literal->kind : expression_.nodes[to_size(x.node)].type;
+}
+
+// A literal changes the type only if it is of a higher category than every array.
+DType Builder::common_type(const Values& values) const {
+  DType strong = DType::boolean;
+  DType weak = DType::boolean;
+  for (const Value& x : values) {
+    DType& type = x.literal ? weak : strong;
+    type = promote(type, type_of(x));
+  }
+  if (category(weak) <= category(strong)) return strong;
+  return strong == DType::float32 ? DType::complex64 : weak;
+}
+
+Value Builder::add(const Node& node) {
+  expression_.nodes.push_back(node);
+  return {std::nullopt, static_cast<int>(expression_.nodes.size()) - 1, {}};
+}
+
+int Builder::constant(const Literal& literal, DType type) {
+  if (is_complex(type)) {
+    const Values parts{Value::of(Literal::of_float(literal.number.real())),
+                       Value::of(Literal::of_float(literal.number.imag()))};
+    return apply(Op::complex, real_part(type), type, parts).node;
+  }
+  if (is_integer(type) && !literal.fits(type)) {
+    throw deck_error("{} does not fit in {}; cast the array to a wider type first", literal.integer, name_of(type));
+  }
+  Node node{Op::constant, type, type};
+  switch (type) {
+    case DType::boolean: node.immediate = bytes_of(static_cast<std::uint8_t>(literal.number != 0.0)); break;
+    case DType::int32: node.immediate = bytes_of(static_cast<std::int32_t>(literal.integer)); break;
+    case DType::int64: node.immediate = static_cast<Index>(literal.integer); break;
+    case DType::float32: node.immediate = bytes_of(static_cast<float>(literal.number.real())); break;
+    default: node.immediate = bytes_of(literal.number.real());
+  }
+  return add(node).node;
+}
+
+int Builder::as(const Value& x, DType type) {
+  const DType from = type_of(x);
+  if (x.literal && category(from) <= category(type)) return constant(*x.literal, type);
+  const int node = x.literal ? constant(*x.literal, from) : x.node;
+  return from == type ? node : add({Op::cast, from, type, {node, Node::none, Node::none}}).node;
+}
+
+Value Builder::cast(const Value& x, DType type) {
+  return {std::nullopt, as(x, type), type == DType::boolean ? std::string() : x.units};
+}
+
+Value Builder::apply(Op op, DType argument_type, DType type, const Values& arguments) {
+  Node node{op, argument_type, type};
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    node.arguments[i] = as(arguments[i], op == Op::where && i == 0 ? DType::boolean : argument_type);
+  }
+  return add(node);
+}
+
+Value Builder::load(const Array& array) {
+  expression_.inputs.push_back(array);
+  Node node{Op::load, array.dtype, array.dtype};
+  node.immediate = length(expression_.inputs) - 1;
+  return with_units(add(node), array.units);
+}
+
+Value Builder::coordinate(const Array& array, std::size_t axis) {
+  Shape shape(array.rank(), 1);
+  shape[axis] = array.shape[axis];
+  const Coordinates coordinates = array.axes[axis].coordinates.value_or(Coordinates::even(0, 1));
+  Array table = Array::make(DType::float64, shape, {}, coordinates.units);
+  table.axes[axis] = array.axes[axis];
+  expression_.coordinate_inputs.push_back({table, coordinates});
+  return load(table);
+}
+
+Value Builder::position(Index axis) {
+  Node node{Op::position, DType::int64, DType::int64};
+  node.immediate = axis;
+  return add(node);
+}
+
+Value Builder::negate(const Value& x) {
+  if (x.literal && is_complex(x.literal->kind)) return Value::of(Literal::of_complex(-x.literal->number));
+  if (x.literal) return binary(Operator::multiply, x, integer(-1));
+  if (type_of(x) == DType::boolean) throw deck_error("- does not take bool; use ~, or cast with int64()");
+  return with_units(apply(Op::negate, type_of(x), type_of(x), {x}), x.units);
+}
+
+Value Builder::invert(const Value& x) {
+  if (x.literal || is_inexact(type_of(x))) {
+    return binary(Operator::bit_xor, x, type_of(x) == DType::boolean ? Value::of(Literal::of_bool(true)) : integer(-1));
+  }
+  return apply(Op::invert, type_of(x), type_of(x), {x});
+}
+
+Value Builder::binary(Operator op, const Value& a, const Value& b) {
+  if (a.literal && b.literal) return Value::of(fold(op, *a.literal, *b.literal));
+  if (is_comparison(op)) return compare(op, a, b);
+  if (is_bitwise(op)) return bitwise(op, a, b);
+  return op == Operator::power ? power(a, b) : arithmetic(op, a, b);
+}
+
+Value Builder::arithmetic(Operator op, const Value& a, const Value& b) {
+  const DType type = common_type({a, b});
+  const bool logical = type == DType::boolean;
+  const auto in_type = [&](Op instruction, DType t) { return apply(instruction, t, t, {a, b}); };
+  const std::string units = a.units == b.units ? a.units : std::string();
+  switch (op) {
+    case Operator::add: return with_units(in_type(logical ? Op::bit_or : Op::add, type), units);
+    case Operator::subtract:
+      if (logical) throw deck_error("- does not take two bool; use ^, or cast one with int64()");
+      return with_units(in_type(Op::subtract, type), units);
+    case Operator::multiply: return in_type(logical ? Op::bit_and : Op::multiply, type);
+    case Operator::divide: return in_type(Op::divide, inexact(type));
+    case Operator::floor_divide: return in_type(Op::floor_divide, at_least_integer(real_only(type, "//")));
+    default: return in_type(Op::remainder, at_least_integer(real_only(type, "%")));
+  }
+}
+
+Value Builder::bitwise(Operator op, const Value& a, const Value& b) {
+  DType type = common_type({a, b});
+  if (is_inexact(type)) {
+    throw deck_error("& | ^ ~ << >> take integers or bool, not {}; put comparisons in brackets: (a > 0) & (b > 0)",
+                     name_of(type));
+  }
+  if (op >= Operator::shift_left) type = at_least_integer(type);
+  constexpr std::array ops{Op::bit_and, Op::bit_or, Op::bit_xor, Op::shift_left, Op::shift_right};
+  return apply(ops[static_cast<std::size_t>(op) - static_cast<std::size_t>(Operator::bit_and)], type, type, {a, b});
+}
+
+Value Builder::compare(Operator op, const Value& a, const Value& b) {
+  DType type = common_type({a, b});
+  if (type == DType::int32 && ((a.literal && !a.literal->fits(type)) || (b.literal && !b.literal->fits(type)))) {
+    type = DType::int64;
+  }
+  constexpr std::array ops{Op::less, Op::less_equal, Op::less, Op::less_equal, Op::equal, Op::not_equal};
+  const bool swapped = op == Operator::greater || op == Operator::greater_equal;
+  return apply(ops[static_cast<std::size_t>(op) - static_cast<std::size_t>(Operator::less)], type, DType::boolean,
+               swapped ? Values{b, a} : Values{a, b});
+}
+
+Value Builder::power(const Value& base, const Value& exponent) {
+  const DType type = at_least_integer(common_type({base, exponent}));
+  if (!exponent.literal) {
+    return apply(Op::power, type, type,
+                 {base, is_integer(type) ? apply(Op::exponent, type, type, {exponent}) : exponent});
+  }
+  const std::complex<double> n = exponent.literal->number;
+  if (is_integer(type) && n.real() < 0) {
+    throw deck_error("an integer cannot be raised to the negative power {0}; write {0}.0", exponent.literal->integer);
+  }
+  const Value x = cast(base, type);
+  if (n == 2.0) return apply(Op::multiply, type, type, {x, x});
+  if (n == 0.5) return apply(Op::sqrt, type, type, {x});
+  if (n == -1.0) return apply(Op::divide, type, type, {integer(1), x});
+  return apply(Op::power, type, type, {x, exponent});
+}
+
+Value Builder::call(std::string_view function, const Values& arguments) {
+  const auto require = [&](std::size_t count) {
+    if (arguments.size() != count) {
+      throw deck_error("{}() takes {} argument{}, not {}", function, count, count == 1 ? "" : "s", arguments.size());
+    }
+  };
+  if (const std::optional<DType> dtype = dtype_named(function)) {
+    require(1);
+    return cast(arguments[0], *dtype);
+  }
+  for (const Function& known : functions()) {
+    if (function != known.name) continue;
+    require(known.arguments);
+    return (this->*known.build)(known.op, arguments);
+  }
+  throw deck_error("there is no function {}; {}", quote(function), suggest(function, function_names()));
+}
+
+std::vector<std::string> Builder::function_names() {
+  std::vector<std::string> names;
+  for (const Function& known : functions()) names.emplace_back(known.name);
+  names.emplace_back("coord");
+  names.insert(names.end(), dtype_names().begin(), dtype_names().end());
+  return names;
+}
+
+Value Builder::inexact_function(Op op, const Values& x) {
+  const DType type = inexact(common_type(x));
+  if (x.size() == 2) real_only(type, op == Op::hypot ? "hypot()" : "arctan2()");
+  return with_units(apply(op, type, type, x), op == Op::hypot ? shared_units(x[0], x[1]) : "");
+}
+
+Value Builder::rounding(Op op, const Values& x) {
+  DType type = type_of(x[0]);
+  if (op == Op::round && type == DType::boolean) type = DType::float64;
+  if (op != Op::round) real_only(type, op == Op::floor ? "floor()" : "ceil()");
+  return is_inexact(type) ? with_units(apply(op, type, type, x), x[0].units) : cast(x[0], type);
+}
+
+Value Builder::magnitude(Op op, const Values& x) {
+  const DType type = type_of(x[0]);
+  return type == DType::boolean ? cast(x[0], type) : with_units(apply(op, type, real_part(type), x), x[0].units);
+}
+
+Value Builder::test(Op op, const Values& x) { return apply(op, inexact(type_of(x[0])), DType::boolean, x); }
+
+Value Builder::part(Op op, const Values& x) {
+  const DType type = type_of(x[0]);
+  if (is_complex(type)) return with_units(apply(op, type, op == Op::conj ? type : real_part(type), x), x[0].units);
+  if (op == Op::imag) return cast(Value::of(Literal::of_bool(false)), type);
+  return cast(x[0], op == Op::conj ? at_least_integer(type) : type);
+}
+
+Value Builder::angle(Op op, const Values& x) {
+  const Value z = cast(x[0], inexact(type_of(x[0])));
+  return inexact_function(op, {part(Op::imag, {z}), part(Op::real, {z})});
+}
+
+Value Builder::make_complex(Op op, const Values& x) {
+  const DType type = inexact(real_only(common_type(x), "complex()"));
+  return with_units(apply(op, type, promote(type, DType::complex64), x), shared_units(x[0], x[1]));
+}
+
+Value Builder::extreme(Op op, const Values& x) {
+  const DType type = common_type(x);
+  return with_units(apply(op, type, type, x), shared_units(x[0], x[1]));
+}
+
+Value Builder::clip(Op op, const Values& x) {
+  return extreme(op, {extreme(Op::maximum, {cast(x[0], common_type(x)), x[1]}), x[2]});
+}
+
+Value Builder::where(Op op, const Values& x) {
+  const DType type = common_type({x[1], x[2]});
+  return with_units(apply(op, type, type, x), shared_units(x[1], x[2]));
+}
+
+Value Builder::random(Op op, const Values& x) {
+  const bool whole_float = x[0].literal && x[0].literal->number == std::floor(x[0].literal->number.real());
+  if (is_inexact(type_of(x[0])) && !whole_float) throw deck_error("a seed must be an integer");
+  return apply(op, DType::int64, DType::float64, {x[0], position(Node::flat_index)});
+}
+
+Expression Builder::finish(const Value& result, std::optional<DType> dtype) {
+  if (dtype && is_complex(type_of(result)) && !is_complex(*dtype)) {
+    throw deck_error("the value is complex and dtype is {}; choose a complex dtype, or use real()", name_of(*dtype));
+  }
+  const Value value = cast(result, dtype.value_or(type_of(result)));
+  expression_.root = value.node;
+  expression_.units = value.units;
+  return std::move(expression_);
+}
+
+}  // namespace miniapp::expression

@@ -1,0 +1,140 @@
+#include "expression/literal.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace miniapp::expression {
+namespace {
+
+Error too_large() { return deck_error("an integer passes 2^127; write it as a float, as in 2.0**200"); }
+
+BigInteger times(BigInteger a, BigInteger b) {
+  BigInteger product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) throw too_large();
+  return product;
+}
+
+BigInteger plus(BigInteger a, BigInteger b) {
+  BigInteger sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) throw too_large();
+  return sum;
+}
+
+BigInteger power(BigInteger base, BigInteger exponent) {
+  BigInteger result = 1;
+  for (; exponent > 0; exponent /= 2) {
+    if (exponent % 2 == 1) result = times(result, base);
+    if (exponent > 1) base = times(base, base);
+  }
+  return result;
+}
+
+BigInteger floor_divide(BigInteger a, BigInteger b) {
+  if (b == 0 || b == -1) return times(a, b);
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+BigInteger fold_integers(Operator op, BigInteger a, BigInteger b) {
+  if ((op == Operator::shift_left || op == Operator::shift_right) && b < 0) {
+    throw deck_error("a shift cannot be negative");
+  }
+  switch (op) {
+    case Operator::add: return plus(a, b);
+    case Operator::subtract: return plus(a, times(b, -1));
+    case Operator::multiply: return times(a, b);
+    case Operator::floor_divide: return floor_divide(a, b);
+    case Operator::remainder: return b == 0 ? 0 : a - times(floor_divide(a, b), b);
+    case Operator::power: return power(a, b);
+    case Operator::bit_and: return a & b;
+    case Operator::bit_or: return a | b;
+    case Operator::bit_xor: return a ^ b;
+    case Operator::shift_left: return times(a, power(2, b));
+    default: return a >> std::min<BigInteger>(b, 127);
+  }
+}
+
+double modulo(double a, double b) {
+  const double rest = std::fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+template <class T>
+T fold_inexact(Operator op, T a, T b) {
+  if constexpr (std::is_same_v<T, double>) {
+    if (op == Operator::remainder) return modulo(a, b);
+    if (op == Operator::floor_divide) return b == 0 ? a / b : std::rint((a - modulo(a, b)) / b);
+  }
+  switch (op) {
+    case Operator::add: return a + b;
+    case Operator::subtract: return a - b;
+    case Operator::multiply: return a * b;
+    case Operator::divide: return a / b;
+    case Operator::power: return b == T{2} ? a * a : std::pow(a, b);
+    default: throw deck_error("// and % do not take complex numbers");
+  }
+}
+
+template <class T>
+bool compare(Operator op, T a, T b) {
+  switch (op) {
+    case Operator::less: return a < b;
+    case Operator::less_equal: return a <= b;
+    case Operator::greater: return a > b;
+    case Operator::greater_equal: return a >= b;
+    case Operator::equal: return a == b;
+    default: return a != b;
+  }
+}
+
+}  // namespace
+
+Literal Literal::parse(std::string_view token) {
+  std::string text = lower_case(token);
+  text.erase(std::remove(text.begin(), text.end(), '_'), text.end());
+  if (text.find_first_not_of("0123456789") == std::string::npos) {
+    BigInteger value = 0;
+    for (const char digit : text) value = plus(times(value, 10), digit - '0');
+    return of_integer(value);
+  }
+  if (text.rfind("0x", 0) == 0) {
+    std::uint64_t value = 0;
+    const auto [end, status] = std::from_chars(text.data() + 2, text.data() + text.size(), value, 16);
+    if (status == std::errc{} && end == text.data() + text.size()) return of_integer(value);
+  }
+  const bool imaginary = text.back() == 'j';
+  if (imaginary) text.pop_back();
+  const std::optional<double> number = parse_number(text);
+  if (!number) throw deck_error("{} is not a number; a product needs *", quote(token));
+  return imaginary ? of_complex({0, *number}) : of_float(*number);
+}
+
+bool Literal::fits(DType integer_dtype) const {
+  const BigInteger limit = BigInteger{1} << (8 * size_bytes(integer_dtype) - 1);
+  return integer >= -limit && integer < limit;
+}
+
+Literal fold(Operator op, const Literal& a, const Literal& b) {
+  const DType kind = promote(a.kind, b.kind);
+  const double x = a.number.real();
+  const double y = b.number.real();
+  if (is_comparison(op)) {
+    if (!is_inexact(kind)) return Literal::of_bool(compare(op, a.integer, b.integer));
+    return Literal::of_bool(x == y ? compare(op, a.number.imag(), b.number.imag()) : compare(op, x, y));
+  }
+  if (is_bitwise(op) && is_inexact(kind)) throw deck_error("& | ^ ~ << >> take integers or bool, not floats");
+  if (!is_inexact(kind) && op != Operator::divide && (op != Operator::power || b.integer >= 0)) {
+    const BigInteger result = fold_integers(op, a.integer, b.integer);
+    const bool logical = kind == DType::boolean && op >= Operator::bit_and && op <= Operator::bit_xor;
+    return logical ? Literal::of_bool(result != 0) : Literal::of_integer(result);
+  }
+  const bool root_of_negative = op == Operator::power && x < 0 && std::isfinite(y) && y != std::floor(y);
+  if (is_complex(kind) || root_of_negative) return Literal::of_complex(fold_inexact(op, a.number, b.number));
+  return Literal::of_float(fold_inexact(op, x, y));
+}
+
+}  // namespace miniapp::expression

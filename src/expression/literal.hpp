@@ -1,0 +1,41 @@
+// Numbers written in an expression. They combine as Python's do, and take a dtype only on meeting an array.
+#pragma once
+
+#include <complex>
+#include <string_view>
+
+#include "core/dtype.hpp"
+
+namespace miniapp::expression {
+
+// clang-format off
+enum class Operator {
+  add, subtract, multiply, divide, floor_divide, remainder, power, bit_and, bit_or, bit_xor, shift_left, shift_right,
+  less, less_equal, greater, greater_equal, equal, not_equal,
+};
+// clang-format on
+
+constexpr bool is_comparison(Operator op) { return op >= Operator::less; }
+constexpr bool is_bitwise(Operator op) { return op >= Operator::bit_and && op <= Operator::shift_right; }
+
+__extension__ using BigInteger = __int128;
+
+struct Literal {
+  DType kind = DType::int64;    // bool, int64, float64 or complex128
+  BigInteger integer = 0;       // Of the first two kinds.
+  std::complex<double> number;  // Of every kind.
+
+  static Literal of_bool(bool value) { return {DType::boolean, value ? 1 : 0, value ? 1.0 : 0.0}; }
+  static Literal of_integer(BigInteger value) { return {DType::int64, value, static_cast<double>(value)}; }
+  static Literal of_float(double value) { return {DType::float64, 0, value}; }
+  static Literal of_complex(std::complex<double> value) { return {DType::complex128, 0, value}; }
+
+  // "12", "1_000", "0x1f", "1e6", "2.5j"
+  static Literal parse(std::string_view token);
+
+  bool fits(DType integer_dtype) const;
+};
+
+Literal fold(Operator op, const Literal& a, const Literal& b);
+
+}  // namespace miniapp::expression

@@ -1,0 +1,289 @@
+// Python's grammar for expressions and subscripts, by precedence climbing.
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <limits>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "expression/builder.hpp"
+
+namespace miniapp::expression {
+namespace {
+
+constexpr int deepest = 256;
+
+struct Infix {
+  std::string_view token;
+  int precedence;
+  Operator op;
+};
+
+// Longer tokens come before their prefixes. ** binds tighter than unary minus, and is parsed apart.
+constexpr std::array<Infix, 17> infixes{{
+    {"<<", 5, Operator::shift_left},
+    {">>", 5, Operator::shift_right},
+    {"<=", 1, Operator::less_equal},
+    {">=", 1, Operator::greater_equal},
+    {"==", 1, Operator::equal},
+    {"!=", 1, Operator::not_equal},
+    {"//", 7, Operator::floor_divide},
+    {"<", 1, Operator::less},
+    {">", 1, Operator::greater},
+    {"|", 2, Operator::bit_or},
+    {"^", 3, Operator::bit_xor},
+    {"&", 4, Operator::bit_and},
+    {"+", 6, Operator::add},
+    {"-", 6, Operator::subtract},
+    {"*", 7, Operator::multiply},
+    {"/", 7, Operator::divide},
+    {"%", 7, Operator::remainder},
+}};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_in_name(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return std::isalnum(byte) != 0 || c == '_' || byte >= 0x80;
+}
+
+std::optional<Literal> named_constant(std::string_view name) {
+  if (name == "pi") return Literal::of_float(3.141592653589793);
+  if (name == "nan") return Literal::of_float(std::numeric_limits<double>::quiet_NaN());
+  if (name == "inf") return Literal::of_float(std::numeric_limits<double>::infinity());
+  if (name == "True" || name == "true") return Literal::of_bool(true);
+  if (name == "False" || name == "false") return Literal::of_bool(false);
+  return std::nullopt;
+}
+
+const Array& find_array(std::string_view name, const Arrays& arrays, std::vector<std::string> other_names = {}) {
+  if (const auto found = arrays.find(name); found != arrays.end()) return found->second;
+  for (const auto& entry : arrays) other_names.push_back(entry.first);
+  throw deck_error("there is no array {}; {}", quote(name), suggest(name, other_names));
+}
+
+class Parser {
+ public:
+  Parser(std::string_view text, const Arrays& arrays, std::vector<std::string> indices = {})
+      : rest_(trim(text)), arrays_(arrays), indices_(std::move(indices)) {}
+
+  Expression whole_expression(std::optional<DType> dtype) {
+    const Value value = expression();
+    end();
+    return builder_.finish(value, dtype);
+  }
+
+  Array sliced(Array array) {
+    while (accept("[")) {
+      array = slice(array, subscripts());
+      expect("]");
+    }
+    return array;
+  }
+
+  Slice subscripts() {
+    Slice result{subscript()};
+    while (accept(",") && !rest_.empty() && !sees("]")) result.push_back(subscript());
+    return result;
+  }
+
+  void end() const {
+    if (rest_.empty()) return;
+    const std::string_view word = peek_name();
+    if (word == "and" || word == "or") throw deck_error("use & and |, with comparisons in brackets, for \"{}\"", word);
+    throw unexpected("an operator");
+  }
+
+ private:
+  bool sees(std::string_view token) const { return rest_.substr(0, token.size()) == token; }
+
+  std::string_view take(std::size_t count) {
+    const std::string_view taken = rest_.substr(0, count);
+    rest_ = trim(rest_.substr(count));
+    return taken;
+  }
+
+  bool accept(std::string_view token) { return sees(token) && !take(token.size()).empty(); }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) throw unexpected(quote(token));
+  }
+
+  Error unexpected(const std::string& wanted) const {
+    return deck_error("expected {} {}", wanted, rest_.empty() ? "at the end" : "before " + quote(rest_));
+  }
+
+  std::string_view peek_name() const {
+    std::size_t count = 0;
+    while (count < rest_.size() && is_in_name(rest_[count])) ++count;
+    return rest_.substr(0, count);
+  }
+
+  std::string_view take_number() {
+    std::size_t n = 1;
+    const auto is_exponent_sign = [&] {
+      return (rest_[n] == '+' || rest_[n] == '-') && std::tolower(rest_[n - 1]) == 'e' && !sees("0x");
+    };
+    while (n < rest_.size() && (is_in_name(rest_[n]) || rest_[n] == '.' || is_exponent_sign())) ++n;
+    return take(n);
+  }
+
+  template <class Parse>
+  auto nested(const Parse& parse) {
+    if (++depth_ > deepest) throw deck_error("the expression nests more than {} deep, which is the limit", deepest);
+    auto result = parse();
+    --depth_;
+    return result;
+  }
+
+  Value inner_expression() {
+    return nested([&] { return expression(); });
+  }
+
+  Value expression(int least_precedence = 1) {
+    Value left = unary();
+    for (bool compared = false;;) {
+      const auto* const infix =
+          std::find_if(infixes.begin(), infixes.end(), [&](const Infix& i) { return sees(i.token); });
+      if (infix == infixes.end() || infix->precedence < least_precedence) return left;
+      if (is_comparison(infix->op) && std::exchange(compared, true)) {
+        throw deck_error("comparisons cannot be chained; write (a < b) & (b < c)");
+      }
+      take(infix->token.size());
+      const Value right = expression(infix->precedence + 1);
+      left = builder_.binary(infix->op, left, right);
+    }
+  }
+
+  Value unary() {
+    const auto operand = [&] { return nested([&] { return unary(); }); };
+    if (accept("-")) return builder_.negate(operand());
+    if (accept("~")) return builder_.invert(operand());
+    if (accept("+")) return operand();
+    Value base = primary();
+    return accept("**") ? builder_.binary(Operator::power, base, operand()) : base;
+  }
+
+  Value primary() {
+    if (accept("(")) {
+      Value inner = inner_expression();
+      expect(")");
+      return inner;
+    }
+    if (!rest_.empty() && (is_digit(rest_[0]) || (rest_[0] == '.' && rest_.size() > 1 && is_digit(rest_[1])))) {
+      return Value::of(Literal::parse(take_number()));
+    }
+    const std::string_view name = take(peek_name().size());
+    if (name.empty()) throw unexpected("a name or a number");
+    if (accept("(")) return name == "coord" ? coordinate() : call(name);
+    if (const auto index = std::find(indices_.begin(), indices_.end(), name); index != indices_.end()) {
+      return builder_.position(index - indices_.begin());
+    }
+    if (const auto constant = named_constant(name); constant && arrays_.count(name) == 0) return Value::of(*constant);
+    return builder_.load(sliced(find_array(name, arrays_, indices_)));
+  }
+
+  Value call(std::string_view function) {
+    std::vector<Value> arguments;
+    while (!sees(")") && (arguments.empty() || accept(","))) arguments.push_back(inner_expression());
+    expect(")");
+    return builder_.call(function, arguments);
+  }
+
+  Value coordinate() {
+    const Array array = sliced(find_array(take(peek_name().size()), arrays_));
+    expect(",");
+    std::string_view axis = trim(take(std::min(rest_.find(')'), rest_.size())));
+    expect(")");
+    if (axis.size() > 1 && (axis[0] == '"' || axis[0] == '\'') && axis.back() == axis[0]) {
+      axis = axis.substr(1, axis.size() - 2);
+    }
+    return builder_.coordinate(array, find_axis(array, axis));
+  }
+
+  bool accept_none() { return peek_name() == "None" && accept("None"); }
+
+  std::optional<Index> bound() {
+    if (rest_.empty() || sees(":") || sees(",") || sees("]") || accept_none()) return std::nullopt;
+    const std::optional<Literal> value = inner_expression().literal;
+    if (value && value->kind == DType::int64 && value->fits(DType::int64)) return static_cast<Index>(value->integer);
+    if (value && value->kind == DType::float64) {  // A parameter may be written 1e6.
+      if (const auto whole = parse_integer(fmt::format("{}", value->number.real()))) return whole;
+    }
+    throw deck_error("a subscript must be an integer, a range, None or \"...\"");
+  }
+
+  Subscript subscript() {
+    if (accept("...")) return {Subscript::Kind::ellipsis, {}, {}, {}};
+    const bool none = peek_name() == "None";
+    Subscript result{Subscript::Kind::range, bound(), {}, {}};
+    if (accept(":")) {
+      result.stop = bound();
+      if (accept(":")) result.step = bound();
+    } else {
+      if (!none && !result.start) throw unexpected("a subscript");
+      result.kind = none ? Subscript::Kind::new_axis : Subscript::Kind::index;
+    }
+    return result;
+  }
+
+  std::string_view rest_;
+  const Arrays& arrays_;
+  std::vector<std::string> indices_;
+  Builder builder_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Expression compile(std::string_view text, const Arrays& arrays, const std::vector<std::string>& indices,
+                   std::optional<DType> dtype) {
+  return Parser(text, arrays, indices).whole_expression(dtype);
+}
+
+std::string_view name_in_reference(std::string_view text) { return trim(text.substr(0, text.find('['))); }
+
+Array resolve_reference(std::string_view text, const Arrays& arrays) {
+  if (const auto whole = arrays.find(text); whole != arrays.end()) return whole->second;
+  Parser parser(text.substr(std::min(text.find('['), text.size())), arrays);
+  Array result = parser.sliced(find_array(name_in_reference(text), arrays));
+  parser.end();
+  return result;
+}
+
+std::string describe_language() {
+  std::string text = "  operators   ** ~";
+  for (const Infix& infix : infixes) text.append(" ").append(infix.token);
+  text += "\n  constants   pi nan inf True False\n  functions  ";
+  const std::vector<std::string> names = Builder::function_names();
+  for (std::size_t i = 0; i < names.size(); ++i) text += (i % 10 == 0 && i > 0 ? "\n              " : " ") + names[i];
+  return text + "\n";
+}
+
+Slice parse_slice(std::string_view text) {
+  const Arrays none;
+  Parser parser(text, none);
+  Slice result = parser.subscripts();
+  parser.end();
+  return result;
+}
+
+std::size_t find_axis(const Array& array, std::string_view name_or_position) {
+  const Index rank = length(array.shape);
+  std::vector<std::string> names;
+  for (std::size_t a = 0; a < array.rank(); ++a) {
+    if (array.axes[a].name.empty()) continue;
+    if (array.axes[a].name == name_or_position) return a;
+    names.push_back(array.axes[a].name);
+  }
+  const std::optional<Index> position = parse_integer(name_or_position);
+  if (!position) {
+    throw deck_error("the array {} has no axis {}; {}", describe(array), quote(name_or_position),
+                     names.empty() ? "give a position, or name its axes with label" : suggest(name_or_position, names));
+  }
+  if (*position < -rank || *position >= rank) {
+    throw deck_error("there is no axis {}: the array {} has {}", *position, describe(array), rank);
+  }
+  return to_size(*position < 0 ? *position + rank : *position);
+}
+
+}  // namespace miniapp::expression

@@ -1,0 +1,151 @@
+#include "io/hdf5/library.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace miniapp::io::hdf5 {
+namespace {
+
+Id file_access(bool lock) {
+  start();
+  Id list(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_file_locking(list, lock, true));  // Many cluster file systems have no locks.
+  return list;
+}
+
+std::optional<Id> open_attribute(hid_t object, const char* name) {
+  if (check(H5Aexists(object, name)) == 0) return std::nullopt;
+  return Id(H5Aopen(object, name, H5P_DEFAULT));
+}
+
+Index size_of(const Id& attribute) { return check(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute)))); }
+
+}  // namespace
+
+void start() {
+  H5dont_atexit();  // HDF5 1.10's exit handler crashes if a file could not be closed.
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Error last_error() {
+  std::vector<std::string> causes;  // Innermost first.
+  const auto collect = [](unsigned /*depth*/, const H5E_error2_t* entry, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(entry->desc == nullptr ? "" : entry->desc);
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, collect, &causes);
+  for (const std::string& cause : causes) {
+    const std::string system = "error message = '";
+    if (const std::size_t at = cause.find(system); at != std::string::npos) {
+      const std::size_t begin = at + system.size();
+      return data_error("{}", cause.substr(begin, cause.find('\'', begin) - begin));
+    }
+    if (cause.find("truncated file") == 0) return data_error("the file is truncated; copy or write it again");
+    if (cause.find("required filter") == 0)
+      return data_error("{}; name its plug-in's folder in HDF5_PLUGIN_PATH", cause);
+  }
+  return data_error("HDF5 reports {}", quote(causes.empty() ? "a failure" : causes.front()));
+}
+
+bool is_hdf5(const std::string& path) {
+  start();
+  return H5Fis_hdf5(path.c_str()) > 0;
+}
+
+Id open_file(const std::string& path) {
+  const Id access = file_access(true);
+  return Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
+}
+
+Id create_file(const std::string& path) {
+  const Id access = file_access(false);
+  const Id creation(H5Pcreate(H5P_FILE_CREATE));
+  // netCDF appends only to a file that tracks the order of creation.
+  check(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+  check(H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+  return Id(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, access));
+}
+
+Id memory_type(DType dtype, const std::string& real, const std::string& imaginary) {
+  if (dtype == DType::boolean) {
+    Id type(H5Tenum_create(H5T_NATIVE_INT8));
+    const std::int8_t no = 0;
+    const std::int8_t yes = 1;
+    check(H5Tenum_insert(type, "FALSE", &no));
+    check(H5Tenum_insert(type, "TRUE", &yes));
+    return type;
+  }
+  if (is_integer(dtype)) return Id(H5Tcopy(dtype == DType::int32 ? H5T_NATIVE_INT32 : H5T_NATIVE_INT64));
+  Id part(H5Tcopy(is_single(dtype) ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE));
+  if (!is_complex(dtype)) return part;
+  Id type(H5Tcreate(H5T_COMPOUND, to_size(size_bytes(dtype))));
+  check(H5Tinsert(type, real.c_str(), 0, part));
+  check(H5Tinsert(type, imaginary.c_str(), H5Tget_size(part), part));
+  return type;
+}
+
+Id make_space(const Shape& shape) {
+  const std::vector<hsize_t> extents(shape.begin(), shape.end());
+  return Id(shape.empty() ? H5Screate(H5S_SCALAR)
+                          : H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+}
+
+Shape shape_of(hid_t space) {
+  std::vector<hsize_t> extents(to_size(check(H5Sget_simple_extent_ndims(space))));
+  check(H5Sget_simple_extent_dims(space, extents.data(), nullptr));
+  Shape shape;
+  for (const hsize_t extent : extents) shape.push_back(static_cast<Index>(std::min<hsize_t>(extent, INT64_MAX)));
+  return shape;
+}
+
+std::string text_attribute(hid_t object, const char* name) {
+  const std::optional<Id> attribute = open_attribute(object, name);
+  if (!attribute) return {};
+  const Id type(H5Aget_type(*attribute));
+  if (H5Tget_class(type) != H5T_STRING || size_of(*attribute) != 1) return {};
+  if (check(H5Tis_variable_str(type)) > 0) {
+    char* text = nullptr;
+    check(H5Aread(*attribute, type, static_cast<void*>(&text)));
+    std::string result = text == nullptr ? "" : text;
+    H5free_memory(text);
+    return result;
+  }
+  std::vector<char> text(H5Tget_size(type) + 1);
+  check(H5Aread(*attribute, type, text.data()));
+  return std::string(trim(text.data()));
+}
+
+// Of variable length, since one of fixed length cannot pass 64 kB.
+void write_attribute(hid_t object, const char* name, const std::string& text) {
+  const Id type(H5Tcopy(H5T_C_S1));
+  check(H5Tset_size(type, H5T_VARIABLE));
+  check(H5Tset_cset(type, H5T_CSET_UTF8));
+  const Id attribute(H5Acreate2(object, name, type, make_space({}), H5P_DEFAULT, H5P_DEFAULT));
+  const char* start = text.c_str();
+  check(H5Awrite(attribute, type, static_cast<const void*>(&start)));
+}
+
+NumberAttribute number_attribute(hid_t object, const char* name) {
+  NumberAttribute result;
+  const std::optional<Id> attribute = open_attribute(object, name);
+  if (!attribute) return result;
+  const Id type(H5Aget_type(*attribute));
+  const H5T_class_t kind = H5Tget_class(type);
+  if ((kind != H5T_INTEGER && kind != H5T_FLOAT) || size_of(*attribute) == 0) return result;
+  result.numbers.resize(to_size(size_of(*attribute)));
+  check(H5Aread(*attribute, H5T_NATIVE_DOUBLE, result.numbers.data()));
+  result.is_single = kind == H5T_FLOAT && H5Tget_size(type) <= sizeof(float);
+  if (kind == H5T_INTEGER) {
+    result.integers.resize(result.numbers.size());
+    check(H5Aread(*attribute, H5Tget_sign(type) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64,
+                  result.integers.data()));
+    return result;
+  }
+  for (const double x : result.numbers) {
+    if (x == std::floor(x) && std::abs(x) < 0x1p63) result.integers.push_back(static_cast<Index>(x));
+  }
+  return result;
+}
+
+}  // namespace miniapp::io::hdf5

@@ -1,0 +1,185 @@
+// Results as HDF5 that netCDF and xarray open too: every axis of every array has a dimension scale.
+#include "io/writer.hpp"
+
+#include <fmt/format.h>
+#include <hdf5_hl.h>
+
+#include <algorithm>
+#include <cmath>
+#include <list>
+#include <set>
+
+#include "io/hdf5/library.hpp"
+#include "io/replacement.hpp"
+
+namespace miniapp::io {
+namespace hdf5 {
+namespace {
+
+bool same_number(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+bool same_coordinates(const std::optional<Coordinates>& a, const std::optional<Coordinates>& b, Index extent) {
+  if (!a || !b) return !a && !b;
+  if (a->units != b->units || a->calendar != b->calendar || bool(a->bounds) != bool(b->bounds)) return false;
+  for (Index i = 0; i < extent; ++i) {
+    if (!same_number(a->at(i), b->at(i)) || (a->exact && b->exact && a->exact(i) != b->exact(i))) return false;
+    if (a->bounds && a->bounds(i) != b->bounds(i)) return false;
+  }
+  return true;
+}
+
+// Halves the slowest axes until a chunk is about a megabyte.
+std::vector<hsize_t> chunk_for(const Array& array) {
+  Shape chunk = array.shape;
+  for (Index& extent : chunk) {
+    while (extent > 1 && element_count(chunk) * size_bytes(array.dtype) > (1 << 20)) extent = (extent + 1) / 2;
+  }
+  return {chunk.begin(), chunk.end()};
+}
+
+class Writer {
+ public:
+  Writer(const ResultFile& request, const std::string& path) : request_(request), file_(create_file(path)) {
+    for (const Output& output : request.outputs) names_.insert(output.name);
+  }
+
+  std::vector<std::string> write() {
+    Id version(H5Acreate2(file_, "miniapp_format", H5T_NATIVE_INT, make_space({}), H5P_DEFAULT, H5P_DEFAULT));
+    check(H5Awrite(version, H5T_NATIVE_INT, &result_format));
+    version.close();
+    write_attribute(file_, "miniapp_version", MINIAPP_VERSION);
+    write_attribute(file_, "deck", request_.deck);
+    for (const Output& output : request_.outputs) write_array(output);
+    for (Dimension& dimension : dimensions_) dimension.scale.close();
+    check(H5Fflush(file_, H5F_SCOPE_LOCAL));
+    file_.close();
+    return remarks_;
+  }
+
+ private:
+  struct Dimension {
+    Axis axis;
+    Index extent;
+    Id scale;
+  };
+  using Dimensions = std::vector<const Dimension*>;
+
+  Id create(const std::string& name, DType dtype, const Shape& shape, hid_t creation = H5P_DEFAULT) const {
+    const Id link(H5Pcreate(H5P_LINK_CREATE));
+    check(H5Pset_char_encoding(link, H5T_CSET_UTF8));
+    const Id type = memory_type(dtype);
+    const Id space = make_space(shape);
+    return Id(H5Dcreate2(file_, name.c_str(), type, space, link, creation, H5P_DEFAULT));
+  }
+
+  static void fill(const Id& dataset, DType dtype, const void* elements) {
+    const Id type = memory_type(dtype);
+    if (elements != nullptr) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, elements));
+  }
+
+  // `wanted`, or with the first suffix that is free.
+  std::string claim_name(std::string wanted) {
+    std::replace(wanted.begin(), wanted.end(), '/', '_');
+    std::string name = wanted.empty() ? unnamed_axis + std::string("0") : wanted;
+    for (int n = 1; !names_.insert(name).second; ++n) {
+      name = wanted.empty() ? unnamed_axis + std::to_string(n) : fmt::format("{}_{}", wanted, n);
+    }
+    return name;
+  }
+
+  // The scale of an equal axis, unless the array has used that already; or else a new one.
+  const Dimension& dimension_for(const Axis& axis, Index extent, const Dimensions& used) {
+    for (const Dimension& known : dimensions_) {
+      if (known.axis.name == axis.name && known.extent == extent && std::count(used.begin(), used.end(), &known) == 0 &&
+          same_coordinates(known.axis.coordinates, axis.coordinates, extent)) {
+        return known;
+      }
+    }
+    const std::string name = claim_name(axis.name);
+    if (!axis.name.empty() && name != axis.name)
+      remarks_.push_back(fmt::format("axis {} is written as {}", axis.name, name));
+    const std::optional<Coordinates>& coordinates = axis.coordinates;
+    const Dimension& dimension = dimensions_.emplace_back(
+        Dimension{axis, extent, create(name, coordinates ? coordinates->dtype : DType::float32, {extent})});
+    check(
+        H5DSset_scale(dimension.scale, (coordinates ? name : fmt::format("{}{:10d}", bare_dimension, extent)).c_str()));
+    if (coordinates) write_coordinates(dimension, name);
+    return dimension;
+  }
+
+  void write_coordinates(const Dimension& dimension, const std::string& name) {
+    const Coordinates& coordinates = *dimension.axis.coordinates;
+    if (coordinates.exact) {
+      std::vector<Index> values;
+      for (Index i = 0; i < dimension.extent; ++i) values.push_back(coordinates.exact(i));
+      fill(dimension.scale, DType::int64, values.data());
+    } else {
+      fill(dimension.scale, DType::float64, coordinates.values(dimension.extent).data());
+    }
+    if (!coordinates.units.empty()) write_attribute(dimension.scale, "units", coordinates.units);
+    if (!coordinates.calendar.empty()) write_attribute(dimension.scale, "calendar", coordinates.calendar);
+    if (!coordinates.bounds) return;
+
+    std::vector<std::array<double, 2>> edges;
+    for (Index i = 0; i < dimension.extent; ++i) edges.push_back(coordinates.bounds(i));
+    const std::string bounds_name = claim_name(name + "_bounds");
+    Id bounds = create(bounds_name, DType::float64, {dimension.extent, 2});
+    fill(bounds, DType::float64, edges.data());
+    attach(bounds, {&dimension, &dimension_for({"bounds", {}}, 2, {&dimension})});
+    write_attribute(dimension.scale, "bounds", bounds_name);
+    bounds.close();
+  }
+
+  static void attach(const Id& dataset, const Dimensions& dimensions) {
+    for (unsigned a = 0; a < dimensions.size(); ++a) check(H5DSattach_scale(dataset, dimensions[a]->scale, a));
+  }
+
+  void write_array(const Output& output) {
+    const Array& array = output.array;
+    Dimensions dimensions;
+    std::vector<std::string> kinds;
+    for (std::size_t a = 0; a < array.rank(); ++a) {
+      const Axis& axis = array.axes[a];
+      dimensions.push_back(&dimension_for(axis, array.shape[a], dimensions));
+      kinds.emplace_back(axis.periodic ? (axis.component ? "periodic_component" : "periodic")
+                                       : (axis.component ? "component" : "plain"));
+    }
+
+    const Id creation(H5Pcreate(H5P_DATASET_CREATE));
+    if (request_.compress && array.rank() > 0 && array.size() > 0) {
+      check(H5Pset_chunk(creation, static_cast<int>(array.rank()), chunk_for(array).data()));
+      check(H5Pset_shuffle(creation));
+      check(H5Pset_deflate(creation, 4));
+    }
+    Id dataset = create(output.name, array.dtype, array.shape, creation);
+    output.with_elements([&](const void* elements) { fill(dataset, array.dtype, elements); });
+    attach(dataset, dimensions);
+    if (!array.units.empty()) write_attribute(dataset, "units", array.units);
+    if (std::count(kinds.begin(), kinds.end(), "plain") != length(kinds)) {
+      write_attribute(dataset, axis_kinds, fmt::format("{}", fmt::join(kinds, " ")));
+    }
+    dataset.close();
+  }
+
+  const ResultFile& request_;
+  Id file_;
+  std::set<std::string> names_;
+  std::list<Dimension> dimensions_;
+  std::vector<std::string> remarks_;
+};
+
+}  // namespace
+}  // namespace hdf5
+
+std::vector<std::string> write_hdf5(const ResultFile& file) {
+  Replacement replacement(file.path);
+  std::vector<std::string> remarks =
+      in_context({}, fmt::format("cannot write {} (any earlier file is kept)", file.path),
+                 [&] { return hdf5::Writer(file, replacement.draft()).write(); });
+  replacement.commit();
+  return remarks;
+}
+
+std::string hdf5_version() { return fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE); }
+
+}  // namespace miniapp::io

@@ -1,0 +1,35 @@
+// Files that appear whole or not at all.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace miniapp::io {
+
+// A new file beside `path` that takes its place on commit(), and is otherwise removed. Makes missing folders.
+class Replacement {
+ public:
+  explicit Replacement(const std::string& path);
+  ~Replacement();
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+
+  const std::filesystem::path& draft() const { return draft_; }
+  void commit();
+
+ private:
+  std::string name_;
+  std::filesystem::path target_;
+  std::filesystem::path draft_;
+  int descriptor_ = -1;
+};
+
+void write_text_file(const std::string& path, const std::string& text);
+
+// Refuses, without touching anything, a path that plainly cannot be written.
+void check_writable(const std::string& path);
+
+// Whether two paths, which need not exist, lead to one file.
+bool is_same_file(const std::string& a, const std::string& b);
+
+}  // namespace miniapp::io

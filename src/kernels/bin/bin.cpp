@@ -1,0 +1,248 @@
+// From points to sums, and from sums to statistics.
+#include "kernels/bin/bin.hpp"
+
+#include "kernels/bin/sums.hpp"
+
+namespace miniapp::kernels {
+namespace binning {
+namespace {
+
+using S = Statistic;
+
+Fields fields_for(const Binning& job) {
+  Fields fields;
+  const auto place = [&](int& field, bool needed, int width = 1) {
+    if (needed) field = std::exchange(fields.width, fields.width + width);
+  };
+  const bool spread = job.wants(S::var) || job.wants(S::std);
+  place(fields.weight, job.weight && (spread || job.wants(S::weight) || job.wants(S::mean)));
+  place(fields.weight_squared, job.weight && spread && job.ddof != 0);
+  place(fields.sum, job.wants(S::sum) || (job.wants(S::mean) && !spread));
+  place(fields.origin, spread, 3);
+  place(fields.min, job.wants(S::min));
+  place(fields.max, job.wants(S::max));
+  return fields;
+}
+
+// Whether each CPU thread may have this many bytes of its own: clearing and merging them must stay a small part of
+// the work, and of the memory.
+bool can_afford(const Binning& job, Index bytes_per_thread) {
+  return bytes_per_thread <=
+         std::max(Index{64} << 20, 8 * job.points()) / std::max<Index>(device::concurrency() - 1, 1);
+}
+
+bool counts_in_bytes(const Binning& job, Variant variant) {
+  return variant == Variant::cpu && job.wants(S::count) && length(job.results) == (job.wants(S::cell) ? 2 : 1) &&
+         can_afford(job, job.cells());
+}
+
+Index copies_for(const Binning& job, const Fields& fields, Variant variant) {
+  if (variant == Variant::cpu) return can_afford(job, job.cells() * fields.width * 8) ? device::concurrency() : 1;
+  Index copies = 1;  // A power of two.
+  while (variant == Variant::gpu && copies < 256 && copies * job.cells() < std::min(Index{1} << 17, job.points() / 8)) {
+    copies *= 2;
+  }
+  return copies;
+}
+
+// Empties every record. Origins become `origin`, or with `keep_origins` those of the first copy.
+void clear(const Sums& sums, double origin, bool keep_origins) {
+  device::for_each(
+      "miniapp::bin::clear", sums.copies(), sums.cells(), KOKKOS_LAMBDA(Index copy, Index cell) {
+        const Fields& fields = sums.fields;
+        for (int f = 0; f < fields.width; ++f) {
+          if (f != fields.origin) {
+            sums.records(copy, cell, f) = f == fields.min ? infinity : f == fields.max ? -infinity : 0;
+          } else if (!keep_origins || copy > 0) {
+            sums.records(copy, cell, f) = keep_origins ? sums.records(0, cell, f) : origin;
+          }
+        }
+      });
+}
+
+// Adds every other copy to the first.
+void merge_copies(const Sums& sums) {
+  if (sums.copies() == 1) return;
+  device::for_each(
+      "miniapp::bin::merge", sums.cells(), KOKKOS_LAMBDA(Index cell) {
+        const Fields& fields = sums.fields;
+        const auto total = [&](int f) -> double& { return sums.records(0, cell, f); };
+        for (Index copy = 1; copy < sums.copies(); ++copy) {
+          const auto part = [&](int f) { return sums.records(copy, cell, f); };
+          if (part(Fields::count) == 0) continue;
+          for (int f = 0; f < fields.width; ++f) {
+            if (f == fields.min) {
+              total(f) = lesser(total(f), part(f));
+            } else if (f == fields.max) {
+              total(f) = greater(total(f), part(f));
+            } else if (f != fields.origin) {
+              total(f) += part(f);
+            } else if (is_nan(total(f))) {
+              total(f) = part(f);
+            } else if (!is_nan(part(f))) {  // What the part's moments gain by moving to the total's origin.
+              const double move = part(f) - total(f);
+              const double weight = part(fields.total_weight());
+              total(fields.first_moment()) += move * weight;
+              total(fields.second_moment()) += move * (2 * part(fields.first_moment()) + move * weight);
+            }
+          }
+        }
+      });
+}
+
+// Moves to its mean the origin of each cell whose variance is less than `least_share` of its second moment, so that
+// digits have cancelled. Returns how many there were.
+Index move_origins(const Sums& sums, double least_share) {
+  Index moved = 0;
+  device::reduce(
+      "miniapp::bin::origins", sums.cells(),
+      KOKKOS_LAMBDA(Index cell, Index & count) {
+        const auto field = [&](int f) -> double& { return sums.records(0, cell, f); };
+        const double first = field(sums.fields.first_moment());
+        const double second = field(sums.fields.second_moment());
+        const double offset = first / field(sums.fields.total_weight());
+        if (!is_finite(offset) || !(second - first * offset < least_share * second)) return;
+        field(sums.fields.origin) += offset;
+        ++count;
+      },
+      Kokkos::Sum<Index>(moved));
+  return moved;
+}
+
+void deposit(const Points& points, const Sums& sums, Variant variant) {
+  if (variant == Variant::plain) {
+    deposit_plain(points, sums);
+  } else if (variant == Variant::gpu) {
+    deposit_on_gpu(points, sums);
+  } else if constexpr (!device::is_gpu) {
+    deposit_on_cpu(points, sums);
+  }
+  merge_copies(sums);
+}
+
+// The definition takes two passes for a variance: about 0, then about the mean. The tuned variants take one, about
+// each cell's first point, and go round again only if such a point proves to be a far outlier.
+void accumulate(const Points& points, const Sums& sums, Variant variant) {
+  const bool plain = variant == Variant::plain;
+  clear(sums, plain ? 0 : not_a_number, false);
+  deposit(points, sums, variant);
+  if (sums.fields.origin == Fields::absent) return;
+  for (int pass = 0; pass < 3 && move_origins(sums, plain && pass == 0 ? 1 : 0x1p-10) > 0; ++pass) {
+    clear(sums, 0, true);
+    deposit(points, sums, variant);
+  }
+}
+
+struct Statistics {
+  Sums sums;
+  double ddof;
+
+  KOKKOS_INLINE_FUNCTION double operator()(Statistic statistic, Index cell) const {
+    const Fields& fields = sums.fields;
+    const auto field = [&](int f) { return sums.records(0, cell, f); };
+    const double count = field(Fields::count);
+    const double weight = field(fields.total_weight());
+    if (statistic == S::count) return count;
+    if (statistic == S::weight) return weight;
+    if (statistic == S::sum) return field(fields.sum);
+    if (count == 0) return not_a_number;
+    if (statistic == S::min) return field(fields.min);
+    if (statistic == S::max) return field(fields.max);
+    if (statistic == S::mean && fields.sum != Fields::absent) return field(fields.sum) / weight;
+    const double offset = field(fields.first_moment()) / weight;
+    if (statistic == S::mean) return field(fields.origin) + offset;
+
+    // As numpy.cov with aweights.
+    const double lost = fields.weight_squared == Fields::absent ? ddof : ddof * field(fields.weight_squared) / weight;
+    const double squares = field(fields.second_moment()) - field(fields.first_moment()) * offset;
+    const double variance = count > ddof && weight > lost ? greater(squares, 0.0) / (weight - lost) : not_a_number;
+    return statistic == S::var ? variance : std::sqrt(variance);
+  }
+};
+
+template <class T>
+void store(const Statistics& statistics, Statistic statistic, const Array& result) {
+  const auto out = device::view<T*>(result, result.size());
+  device::for_each(
+      "miniapp::bin::statistic", result.size(),
+      KOKKOS_LAMBDA(Index cell) { out(cell) = static_cast<T>(statistics(statistic, cell)); });
+}
+
+Index count_selected(const Points& points) {
+  if (points.where.size() == 0) return points.count;
+  Index selected = 0;
+  device::reduce(
+      "miniapp::bin::selected", points.count,
+      KOKKOS_LAMBDA(Index i, Index & count) { count += points.is_selected(i) ? 1 : 0; }, Kokkos::Sum<Index>(selected));
+  return selected;
+}
+
+BinSummary summarise(const Points& points, const Sums& sums, Variant variant) {
+  double counted = 0;
+  double fullest = 0;
+  device::reduce(
+      "miniapp::bin::total", sums.cells(),
+      KOKKOS_LAMBDA(Index cell, double& total) { total += sums.records(0, cell, Fields::count); },
+      Kokkos::Sum<double>(counted));
+  if (variant == Variant::plain) {
+    device::reduce(
+        "miniapp::bin::fullest", sums.cells(),
+        KOKKOS_LAMBDA(Index cell, double& most) { most = greater(most, sums.records(0, cell, Fields::count)); },
+        Kokkos::Max<double>(fullest));
+  }
+  return {count_selected(points) - static_cast<Index>(counted), static_cast<Index>(fullest)};
+}
+
+bool needs_own_cells(const Binning& job) { return job.wants(S::median) && !job.wants(S::cell); }
+
+}  // namespace
+}  // namespace binning
+
+Index Binning::cells() const {
+  Shape shape;
+  for (const BinAxis& axis : axes) shape.push_back(axis.bins);
+  return element_count(shape);
+}
+
+BinSummary bin(const Binning& job, Variant variant) {
+  using namespace binning;
+  const PointTables tables(job);
+  Points points = tables.points();
+  const Array cells = job.wants(S::cell) ? job.results.at(S::cell)
+                                         : device::temporary(DType::int64, {needs_own_cells(job) ? points.count : 0});
+  points.cells = device::view<Index*>(cells, cells.size());
+  if constexpr (!device::is_gpu) {
+    if (counts_in_bytes(job, variant)) {
+      const Index counted = count_on_cpu(points, device::view<Index*>(job.results.at(S::count), job.cells()));
+      return {count_selected(points) - counted, 0};
+    }
+  }
+
+  const Fields fields = fields_for(job);
+  const Index copies = copies_for(job, fields, variant);
+  const Array records = device::temporary(DType::float64, {copies, job.cells(), fields.width});
+  const Sums sums{device::view<double***>(records, copies, job.cells(), fields.width), fields};
+  accumulate(points, sums, variant);
+
+  const Statistics statistics{sums, static_cast<double>(job.ddof)};
+  for (const auto& [statistic, result] : job.results) {
+    if (statistic == S::median) {
+      find_medians(points, sums, device::view<double*>(result, job.cells()), variant);
+    } else if (statistic != S::cell) {
+      (statistic == S::count ? store<Index> : store<double>)(statistics, statistic, result);
+    }
+  }
+  return summarise(points, sums, variant);
+}
+
+Index workspace_bytes(const Binning& job, Variant variant) {
+  using namespace binning;
+  Index bytes = PointTables::size_bytes(job);
+  if (counts_in_bytes(job, variant)) return bytes + device::concurrency() * (job.cells() + byte_counter_padding);
+  const Fields fields = fields_for(job);
+  bytes += copies_for(job, fields, variant) * job.cells() * fields.width * Index{sizeof(double)};
+  if (needs_own_cells(job)) bytes += job.points() * Index{sizeof(Index)};
+  return bytes + (job.wants(S::median) ? median_workspace_bytes(job.points(), job.cells()) : 0);
+}
+
+}  // namespace miniapp::kernels

@@ -1,0 +1,55 @@
+// Points onto a grid.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/array.hpp"
+#include "kernels/variant.hpp"
+
+namespace miniapp::kernels {
+
+enum class Statistic : std::uint8_t { count, weight, sum, mean, var, std, min, max, median, cell };
+
+// Cells are half-open and the last is closed. A periodic axis wraps, and its upper edge belongs to the first cell.
+struct BinAxis {
+  Array of;
+  Index bins = 1;
+  std::vector<double> edges;  // bins + 1 of them, rising.
+  bool even = false;          // They are those of numpy.linspace.
+  bool periodic = false;
+  bool logarithmic = false;
+};
+
+// All inputs are real, and broadcast to one shape. A point outside the grid or with a NaN in any input is left out.
+struct Binning {
+  std::vector<BinAxis> axes;
+  std::optional<Array> value;
+  std::optional<Array> weight;
+  std::optional<Array> where;
+  Index ddof = 0;
+  std::map<Statistic, Array> results;  // `count` and `cell` are int64, the rest float64.
+
+  Index points() const { return axes.front().of.size(); }
+  Index cells() const;
+  bool wants(Statistic statistic) const { return results.count(statistic) > 0; }
+};
+
+struct BinSummary {
+  Index left_out = 0;  // Of the points that `where` selects.
+  Index fullest = 0;   // The largest count. Only the plain variant looks for it.
+};
+
+BinSummary bin(const Binning& binning, Variant variant);
+
+// Does not need the edges.
+Index workspace_bytes(const Binning& binning, Variant variant);
+
+// The least and greatest coordinate on one axis, among the selected points whose coordinates are all finite (and on
+// logarithmic axes positive) and whose value and weight are not NaN. Least > greatest if there are none.
+std::array<double, 2> finite_extent(const Binning& binning, std::size_t axis);
+
+}  // namespace miniapp::kernels

@@ -1,0 +1,75 @@
+#include "kernels/bin/points.hpp"
+
+namespace miniapp::kernels {
+namespace binning {
+namespace {
+
+std::vector<double> all_edges(const Binning& binning) {
+  std::vector<double> edges;
+  for (const BinAxis& axis : binning.axes) edges.insert(edges.end(), axis.edges.begin(), axis.edges.end());
+  return edges;
+}
+
+std::vector<Axis> all_axes(const Binning& binning, const double* edges) {
+  std::vector<Axis> axes;
+  for (const BinAxis& given : binning.axes) {
+    Axis axis{Operand(given.of), edges, given.bins, 0, 0, -1, given.periodic, given.logarithmic};
+    if (!given.edges.empty()) axis.low = given.edges.front();
+    if (!given.edges.empty() && given.even) {
+      const double high = given.edges.back();
+      const auto bins = static_cast<double>(given.bins);
+      axis.scale = bins / (high - axis.low);
+      axis.safe = 0.5 - 8 * epsilon(DType::float64) * (bins + std::max(-axis.low, high) * axis.scale);
+    }
+    axes.push_back(axis);
+    edges += given.edges.size();
+  }
+  return axes;
+}
+
+std::vector<Operand> none_or_one(const std::optional<Array>& array) {
+  return array ? std::vector<Operand>{Operand(*array)} : std::vector<Operand>{};
+}
+
+}  // namespace
+
+PointTables::PointTables(const Binning& binning)
+    : count_(binning.points()),
+      edges_(all_edges(binning)),
+      axes_(all_axes(binning, edges_.view().data())),
+      value_(none_or_one(binning.value)),
+      weight_(none_or_one(binning.weight)),
+      where_(none_or_one(binning.where)) {}
+
+Points PointTables::points() const { return {count_, axes_.view(), value_.view(), weight_.view(), where_.view(), {}}; }
+
+Index PointTables::size_bytes(const Binning& binning) {
+  Index bytes = 3 * sizeof(Operand);
+  for (const BinAxis& axis : binning.axes) bytes += Index{sizeof(Axis)} + (axis.bins + 1) * Index{sizeof(double)};
+  return bytes;
+}
+
+}  // namespace binning
+
+std::array<double, 2> finite_extent(const Binning& binning, std::size_t axis) {
+  using Extent = Kokkos::MinMax<double>::value_type;
+  const binning::PointTables tables(binning);
+  const binning::Points points = tables.points();
+  Extent result;
+  device::reduce(
+      "miniapp::bin::extent", points.count,
+      KOKKOS_LAMBDA(Index i, Extent & extent) {
+        const auto x = points.axes(axis).of.read<double>(i);
+        if ((x >= extent.min_val && x <= extent.max_val) || !points.is_usable(i)) return;
+        for (Index a = 0; a < device::extent(points.axes, 0); ++a) {
+          const auto other = points.axes(a).of.read<double>(i);
+          if (!is_finite(other) || (points.axes(a).logarithmic && other <= 0)) return;
+        }
+        extent.min_val = lesser(extent.min_val, x);
+        extent.max_val = greater(extent.max_val, x);
+      },
+      Kokkos::MinMax<double>(result));
+  return {result.min_val, result.max_val};
+}
+
+}  // namespace miniapp::kernels

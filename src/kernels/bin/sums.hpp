@@ -1,0 +1,100 @@
+// What is summed for each cell while points are binned.
+#pragma once
+
+#include "kernels/bin/points.hpp"
+
+namespace miniapp::kernels::binning {
+
+// Where each sum stands in a cell's record, or `absent` if no result needs it. The count comes first.
+//
+// Variances are summed about an origin of the cell's own, so that an offset costs no digits. An origin that is NaN
+// is taken from the first point to arrive.
+struct Fields {
+  enum : int { absent = -1, count = 0 };
+  int weight = absent;
+  int weight_squared = absent;
+  int sum = absent;
+  int origin = absent;  // Followed by the sums of w * d and of w * d * d, where d = value - origin.
+  int min = absent;
+  int max = absent;
+  int width = 1;
+
+  KOKKOS_FORCEINLINE_FUNCTION int first_moment() const { return origin + 1; }
+  KOKKOS_FORCEINLINE_FUNCTION int second_moment() const { return origin + 2; }
+  KOKKOS_FORCEINLINE_FUNCTION int total_weight() const { return weight == absent ? int{count} : weight; }
+};
+
+// Several copies of the grid, so that threads seldom or never meet in a cell.
+struct Sums {
+  View<double***> records;  // copies x cells x fields
+  Fields fields;
+
+  KOKKOS_FORCEINLINE_FUNCTION Index copies() const { return device::extent(records, 0); }
+  KOKKOS_FORCEINLINE_FUNCTION Index cells() const { return device::extent(records, 1); }
+
+  // `Shared` if other threads may add to the same copy.
+  template <bool Shared>
+  KOKKOS_FORCEINLINE_FUNCTION void add(Index copy, Index cell, double value, double weight) const {
+    const auto add_to = [&](int field, double term) {
+      if constexpr (Shared) {
+        Kokkos::atomic_add(&records(copy, cell, field), term);
+      } else {
+        records(copy, cell, field) += term;
+      }
+    };
+    if (fields.origin != Fields::absent && weight != 0) {
+      const double deviation = value - origin<Shared>(records(copy, cell, fields.origin), value);
+      add_to(fields.first_moment(), weight * deviation);
+      add_to(fields.second_moment(), weight * deviation * deviation);
+    }
+    add_to(Fields::count, 1);
+    if (fields.weight != Fields::absent) add_to(fields.weight, weight);
+    if (fields.weight_squared != Fields::absent) add_to(fields.weight_squared, weight * weight);
+    if (fields.sum != Fields::absent) add_to(fields.sum, weight * value);
+    if (fields.min != Fields::absent) {
+      update<Shared>(records(copy, cell, fields.min), value, [&](double least) { return value < least; });
+    }
+    if (fields.max != Fields::absent) {
+      update<Shared>(records(copy, cell, fields.max), value, [&](double most) { return value > most; });
+    }
+  }
+
+ private:
+  // Sets `field` to `value` if stale(field), and returns what it then holds.
+  template <bool Shared, class Stale>
+  KOKKOS_FORCEINLINE_FUNCTION static double update(double& field, double value, const Stale& stale) {
+    using Bits = unsigned long long;  // NaN equals nothing, so a swap has to compare bits.
+    for (double held = field;;) {
+      if (!stale(held)) return held;
+      if constexpr (Shared) {
+        const Bits expected = reinterpret<Bits>(held);
+        const Bits found =
+            Kokkos::atomic_compare_exchange(reinterpret_cast<Bits*>(&field), expected, reinterpret<Bits>(value));
+        held = found == expected ? value : reinterpret<double>(found);
+      } else {
+        held = field = value;
+      }
+    }
+  }
+
+  template <bool Shared>
+  KOKKOS_FORCEINLINE_FUNCTION static double origin(double& field, double value) {
+    return update<Shared>(field, is_finite(value) ? value : 0, [](double held) { return is_nan(held); });
+  }
+};
+
+// Each adds every point to `sums`, and records its cell if asked to.
+void deposit_plain(const Points& points, const Sums& sums);
+void deposit_on_cpu(const Points& points, const Sums& sums);
+void deposit_on_gpu(const Points& points, const Sums& sums);
+
+// Counts alone, with a byte for each thread and cell. Returns the number of points counted.
+Index count_on_cpu(const Points& points, View<Index*> counts);
+// Beyond a thread's counters: one for the points left out, and the rest to keep threads a cache line apart.
+inline constexpr Index byte_counter_padding = 128;
+
+// The median of each cell, from the cells recorded in `points` and the counts in the first copy of `sums`.
+void find_medians(const Points& points, const Sums& sums, View<double*> medians, Variant variant);
+Index median_workspace_bytes(Index points, Index cells);
+
+}  // namespace miniapp::kernels::binning

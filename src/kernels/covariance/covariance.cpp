@@ -1,0 +1,128 @@
+// The definition of a covariance field: two passes over each window, in double precision.
+#include "kernels/covariance/covariance.hpp"
+
+#include "device/loop.hpp"
+#include "kernels/covariance/field.hpp"
+
+namespace miniapp::kernels {
+namespace covariance_field {
+namespace {
+
+// Loops over bands run to `Capacity`, a constant, so that a GPU can keep the sums of a few bands in registers.
+template <class T, int Capacity>
+struct Definition {
+  using Values = Wide<T>[Capacity];
+
+  Bands<T, Capacity> bands;
+  View<T*****> out;  // planes x rows x columns x N x N
+  Rows planes;
+  AxisWindow rows;
+  AxisWindow columns;
+  int n;
+  bool centered;
+  bool skip_nan;
+  Index ddof;
+  T fill;
+
+  // Calls use(values) for each cell of a window that counts.
+  template <class Use>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_cell(Index plane, Index row, Index column, const Use& use) const {
+    for (Index dz = 0; dz < planes.size(); ++dz) {
+      const Index z = planes.source(plane, dz);
+      for (Index dy = 0; dy < rows.size; ++dy) {
+        for (Index dx = 0; dx < columns.size; ++dx) {
+          const Index y = source(rows, row, dy);
+          const Index x = source(columns, column, dx);
+          Values values = {};
+          bool any_nan = false;
+          for (int i = 0; i < Capacity && i < n; ++i) {
+            values[i] = convert<Wide<T>>(bands.cell(i, z, y, x, fill));
+            any_nan = any_nan || is_nan(values[i]);
+          }
+          if (!(skip_nan && any_nan)) use(values);
+        }
+      }
+    }
+  }
+
+  KOKKOS_FUNCTION void operator()(Index plane, Index row, Index column) const {
+    // The mean is origin + offset, with the first cell as origin, so that a large common part costs no digits.
+    Values origin = {};
+    Values offset = {};
+    double count = 0;
+    for_each_cell(plane, row, column, [&](const Values& b) {
+      for (int i = 0; centered && i < Capacity; ++i) {
+        if (count == 0) origin[i] = b[i];
+        offset[i] += b[i] - origin[i];
+      }
+      count += 1;
+    });
+    for (int i = 0; centered && i < Capacity; ++i) offset[i] /= count;
+
+    Wide<T> sums[Capacity][Capacity] = {};
+    for_each_cell(plane, row, column, [&](const Values& b) {
+      for (int i = 0; i < Capacity && i < n; ++i) {
+        for (int j = 0; j <= i; ++j) {
+          sums[i][j] += (b[i] - origin[i] - offset[i]) * conjugate(b[j] - origin[j] - offset[j]);
+        }
+      }
+    });
+
+    const double freedom = count > static_cast<double>(ddof) ? count - static_cast<double>(ddof) : not_a_number;
+    for (int i = 0; i < Capacity && i < n; ++i) {
+      out(plane, row, column, i, i) = convert<T>(convert<double>(sums[i][i]) / freedom);
+      for (int j = 0; j < i; ++j) {
+        out(plane, row, column, i, j) = convert<T>(sums[i][j] / freedom);
+        out(plane, row, column, j, i) = convert<T>(conjugate(sums[i][j] / freedom));
+      }
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Wide<T> conjugate(Wide<T> x) {
+    if constexpr (is_complex_v<T>) x.imag(-x.imag());
+    return x;
+  }
+};
+
+template <class T, int Capacity>
+void define(const Job& job) {
+  const int n = static_cast<int>(job.bands.size());
+  const Definition<T, Capacity> definition{
+      Bands<T, Capacity>(job),
+      device::view<T*****>(job.out, job.planes.results(), job.rows.results, job.columns.results, n, n),
+      job.planes,
+      job.rows,
+      job.columns,
+      n,
+      job.options.centered,
+      job.options.skip_nan,
+      job.options.ddof,
+      convert<T>(job.options.fill)};
+  device::for_each("miniapp::covariance::plain", job.planes.results(), job.rows.results, job.columns.results,
+                   definition);
+}
+
+}  // namespace
+
+void compute_plain(const Job& job) {
+  device::with_inexact_type(job.out.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    (job.bands.size() <= 3 ? define<T, 3> : define<T, max_bands>)(job);
+  });
+}
+
+}  // namespace covariance_field
+
+void covariance(const std::vector<Array>& bands, const Covariance& options, const Array& out, Variant variant) {
+  if (out.size() == 0) return;
+  const Window window = merged(options.window, 2);
+  const covariance_field::Job job{bands,         out,    Rows(window.begin(), window.end() - 2), window.end()[-2],
+                                  window.back(), options};
+  if (variant == Variant::gpu && compute_on_gpu(job)) return;
+  if constexpr (!device::is_gpu) {
+    if (variant == Variant::cpu && compute_on_cpu(job)) return;
+  }
+  compute_plain(job);
+}
+
+}  // namespace miniapp::kernels

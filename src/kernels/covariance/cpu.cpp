@@ -1,0 +1,173 @@
+// The marching covariance (see moments.hpp) for the CPU: a thread goes down a strip of columns, narrow enough for its
+// ring to stay in the cache, with neighbouring columns in the lanes of a vector register.
+#include "device/loop.hpp"
+#include "kernels/covariance/moments.hpp"
+#include "kernels/pack.hpp"
+
+namespace miniapp::kernels::covariance_field {
+namespace {
+
+template <class T, int FixedBands, bool Centered, bool SkipsNan>
+class StripWorker {
+ public:
+  using R = Real<T>;
+  using V = Pack<R>;
+  static constexpr Index lanes = pack_width<R>;
+  static constexpr Index width = 16 * lanes;
+
+  explicit StripWorker(const Job& job)
+      : job_(job),
+        moments_(static_cast<int>(job.bands.size())),
+        bands_(job),
+        out_(device::view<T****>(job.out, job.planes.results(), job.rows.results, job.columns.results, entries())),
+        cells_(static_cast<int>(job.planes.size() * job.columns.size)),
+        lines_per_plane_(job.columns.stride == 1 ? 1 : job.columns.size),
+        line_length_(job.columns.stride == 1 ? width + job.columns.size - 1 : width),
+        lines_(to_size(job.planes.size() * lines_per_plane_ * moments_.parts() * line_length_)),
+        ring_(to_size(width / lanes * job.rows.size * moments_.size())) {
+    for (Index dz = 0; dz < job.planes.size(); ++dz) {
+      for (Index dx = 0; dx < job.columns.size; ++dx) {
+        cell_lines_.push_back(lines_per_plane_ == 1 ? line(dz, 0, 0) + dx : line(dz, dx, 0));
+      }
+    }
+  }
+
+  // Rows [top, bottom) of the strip that starts at column `left`.
+  void march(Index plane, Index top, Index bottom, Index left) {
+    const AxisWindow& rows = job_.rows;
+    const Index count = std::min(width, job_.columns.results - left);
+    Index taken = 0;  // Rows of the input that have been through the ring, counted from the first window's first.
+    for (Index row = top; row < bottom; ++row) {
+      for (taken = std::max(taken, row * rows.stride); taken < row * rows.stride + rows.size; ++taken) {
+        load_lines(plane, source(rows, 0, taken), left, count);
+        take_moments(taken % rows.size, count);
+      }
+      merge(plane, row, left, count);
+    }
+  }
+
+ private:
+  int entries() const { return moments_.bands() * moments_.bands(); }
+  V* ring(Index column, Index slot) {
+    return &ring_[to_size((column / lanes * job_.rows.size + slot) * moments_.size())];
+  }
+  R* line(Index dz, Index dx, int part) {
+    return &lines_[to_size(((dz * lines_per_plane_ + dx) * moments_.parts() + part) * line_length_)];
+  }
+
+  // Copies one row of each band into lines of reals, with the boundary applied. With a stride, each column of the
+  // window has a line of its own, so that a pack still reads neighbouring results' cells side by side.
+  void load_lines(Index plane, Index row, Index left, Index count) {
+    const AxisWindow& columns = job_.columns;
+    const Index n = lines_per_plane_ == 1 && columns.stride == 1 ? count + columns.size - 1 : count;
+    for (Index dz = 0; dz < job_.planes.size(); ++dz) {
+      const Index z = job_.planes.source(plane, dz);
+      for (Index dx = 0; dx < lines_per_plane_; ++dx) {
+        for (int b = 0; b < moments_.bands(); ++b) load_line(b, z, row, left, dx, n, line(dz, dx, b * per_band));
+      }
+    }
+  }
+
+  void load_line(int b, Index z, Index y, Index left, Index dx, Index n, R* __restrict to) const {
+    const AxisWindow& columns = job_.columns;
+    const Index length = line_length_;
+    const auto put = [&](Index i, T value) {
+      for (int p = 0; p < per_band; ++p) to[p * length + i] = part_of(value, p);
+    };
+    const Index first = columns.first + left * columns.stride + dx;
+    const bool runs_on = z != outside && y != outside && columns.stride == 1;
+    const Index begin = runs_on ? std::clamp<Index>(-first, 0, n) : n;
+    const Index end = std::clamp(columns.extent - first, begin, n);
+    const T fill = convert<T>(job_.options.fill);
+    for (Index i = 0; i < begin; ++i) put(i, bands_.cell(b, z, y, source(columns, left + i, dx), fill));
+    for (Index i = end; i < n; ++i) put(i, bands_.cell(b, z, y, source(columns, left + i, dx), fill));
+    if (begin == end) return;
+    const auto* from = reinterpret_cast<const R*>(&bands_.band[b](z, y, first + begin));
+#pragma omp simd
+    for (Index i = 0; i < end - begin; ++i) {
+      for (int p = 0; p < per_band; ++p) to[p * length + begin + i] = from[i * per_band + p];
+    }
+    // The hardware does not foresee a jump of a whole row.
+    if (y + 2 < job_.rows.extent) prefetch(&bands_.band[b](z, y + 2, first + begin), end - begin);
+  }
+
+  __attribute__((flatten)) void take_moments(Index slot, Index count) {
+    const R* const* lines = cell_lines_.data();
+    const Index length = line_length_;
+    for (Index x = 0; x < count; x += lanes) {
+      moments_.of_cells(
+          cells_, [&](int k, int p) { return load_pack<R>(lines[k] + p * length + x); }, ring(x, slot));
+    }
+  }
+
+  __attribute__((flatten)) void merge(Index plane, Index row, Index left, Index count) {
+    const auto ddof = static_cast<R>(job_.options.ddof);
+    const int parts = entries() * per_band;
+    for (Index x = 0; x < count; x += lanes) {
+      if (row + 1 < job_.rows.results) prefetch(&out_(plane, row + 1, left + x, 0), lanes * entries());
+      const V* groups = ring(x, 0);
+      moments_.merge(
+          static_cast<int>(job_.rows.size), cells_, [&](int k) { return groups + k * moments_.size(); }, ddof,
+          [&](int i, int j, V real, V imaginary) {
+            const int entry = (i * moments_.bands() + j) * per_band;
+            store_pack<R>(real, matrices_[entry]);
+            if constexpr (is_complex_v<T>) store_pack<R>(imaginary, matrices_[entry + 1]);
+          });
+      auto* __restrict to = reinterpret_cast<R*>(&out_(plane, row, left + x, 0));
+      for (Index lane = 0; lane < std::min(lanes, count - x); ++lane) {
+        for (int p = 0; p < parts; ++p) to[lane * parts + p] = matrices_[p][lane];
+      }
+    }
+  }
+
+  using Arithmetic = Moments<T, V, FixedBands, Centered, SkipsNan>;
+  static constexpr int per_band = Arithmetic::per_band;
+
+  const Job& job_;
+  Arithmetic moments_;
+  Bands<T, max_bands> bands_;
+  View<T****> out_;
+  int cells_;  // Of a window in one row.
+  Index lines_per_plane_;
+  Index line_length_;
+  std::vector<R> lines_;
+  std::vector<const R*> cell_lines_;  // For each of those cells, its first part for the strip's first result.
+  std::vector<V> ring_;
+  alignas(V) R matrices_[max_bands * max_bands * per_band][lanes] = {};
+};
+
+template <class T, int FixedBands, bool Centered, bool SkipsNan>
+void march(const Job& job) {
+  using Worker = StripWorker<T, FixedBands, Centered, SkipsNan>;
+  const Index height = std::max<Index>(128, 8 * job.rows.size);  // Each tile fills its ring anew.
+  const Index across = device::ceil_div(job.columns.results, Worker::width);
+  const Index down = device::ceil_div(job.rows.results, height);
+  device::for_each_share("miniapp::covariance::strips", job.planes.results() * down * across, device::concurrency(),
+                         [&](Index /*share*/, Index begin, Index end) {
+                           Worker worker(job);
+                           for (Index tile = begin; tile < end; ++tile) {
+                             const Index top = tile / across % down * height;
+                             worker.march(tile / across / down, top, std::min(top + height, job.rows.results),
+                                          tile % across * Worker::width);
+                           }
+                         });
+}
+
+template <class T, bool Centered>
+void choose_bands(const Job& job) {
+  if (job.options.skip_nan) return march<T, 0, Centered, true>(job);
+  (job.bands.size() == 3 ? march<T, 3, Centered, false> : march<T, 0, Centered, false>)(job);
+}
+
+}  // namespace
+
+bool compute_on_cpu(const Job& job) {
+  if (std::max(job.planes.size() * job.columns.size, job.rows.size) > most_terms) return false;
+  device::with_inexact_type(job.out.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    (job.options.centered ? choose_bands<T, true> : choose_bands<T, false>)(job);
+  });
+  return true;
+}
+
+}  // namespace miniapp::kernels::covariance_field

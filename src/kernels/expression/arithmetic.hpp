@@ -1,0 +1,197 @@
+// NumPy's meaning of the operations where C++ has another, or none.
+#pragma once
+
+#include <Random123/philox.h>
+
+#include "kernels/scalar.hpp"
+
+namespace miniapp::kernels::arithmetic {
+
+inline constexpr double pi = 3.141592653589793;
+
+// Integers wrap round, which C++ promises only for unsigned ones.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION auto wrapping(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<std::make_unsigned_t<T>>(x);
+  } else {
+    return x;
+  }
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T negate(T x) {
+  return static_cast<T>(-wrapping(x));
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T multiply(T a, T b) {
+  return static_cast<T>(wrapping(a) * wrapping(b));
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION Real<T> abs(T x) {
+  if constexpr (is_complex_v<T>) {
+    return std::hypot(x.real(), x.imag());
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::fabs(x);
+  } else {
+    return x < 0 ? negate(x) : x;
+  }
+}
+
+// Complex quotients by Smith's method, which squares nothing and so does not overflow early.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T divide(T a, T b) {
+  if constexpr (is_complex_v<T>) {
+    if (b == T{}) return T(a.real() / abs(b.real()), a.imag() / abs(b.real()));
+    if (abs(b.real()) < abs(b.imag())) {  // Turns both by a right angle.
+      a = T(a.imag(), -a.real());
+      b = T(b.imag(), -b.real());
+    }
+    const Real<T> ratio = b.imag() / b.real();
+    const Real<T> size = b.real() + b.imag() * ratio;
+    return T((a.real() + a.imag() * ratio) / size, (a.imag() - a.real() * ratio) / size);
+  } else {
+    return a / b;
+  }
+}
+
+// Complex numbers are ordered by their real parts, then by their imaginary parts.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION bool less(T a, T b) {
+  if constexpr (is_complex_v<T>) {
+    return !is_nan(a) && !is_nan(b) && (a.real() < b.real() || (a.real() == b.real() && a.imag() < b.imag()));
+  } else {
+    return a < b;
+  }
+}
+
+// The remainder has the sign of the divisor. An integer divisor of 0 gives 0.
+template <class T>
+KOKKOS_INLINE_FUNCTION T remainder(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    const T rest = b == 0 || b == -1 ? 0 : a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  } else {
+    const T rest = std::fmod(a, b);
+    if (rest == 0) return std::copysign(T{0}, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+  }
+}
+
+template <class T>
+KOKKOS_INLINE_FUNCTION T floor_divide(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    if (b == 0 || b == -1) return multiply(a, b);
+    return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+  } else {
+    if (b == 0) return a / b;
+    // floor(a / b) would be wrong where the division rounds up to a whole number, as 1 / 0.1 does.
+    const T rest = std::fmod(a, b);
+    const T whole = std::rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? T{1} : T{0});
+    return whole == 0 ? std::copysign(T{0}, a / b) : whole;
+  }
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION bool shifts_everything_out(T by) {
+  return wrapping(by) >= 8 * sizeof(T);
+}
+
+// Applies a function of the C++ library to a float, or in double precision to a complex number.
+template <class T, class OfReal, class OfComplex>
+KOKKOS_FORCEINLINE_FUNCTION T library(T x, const OfReal& of_real, const OfComplex& of_complex) {
+  if constexpr (is_complex_v<T>) {
+    const auto z = of_complex(device::complex_math::complex<double>(x.real(), x.imag()));
+    return convert<T>(Complex128(z.real(), z.imag()));
+  } else {
+    return of_real(x);
+  }
+}
+
+#define MINIAPP_LIBRARY_FUNCTION(name)                                                                 \
+  template <class T>                                                                                   \
+  KOKKOS_INLINE_FUNCTION T name(T x) {                                                                 \
+    return library(                                                                                    \
+        x, [](auto r) { return std::name(r); }, [](auto z) { return device::complex_math::name(z); }); \
+  }
+MINIAPP_LIBRARY_FUNCTION(sqrt)
+MINIAPP_LIBRARY_FUNCTION(exp)
+MINIAPP_LIBRARY_FUNCTION(log)
+MINIAPP_LIBRARY_FUNCTION(log10)
+MINIAPP_LIBRARY_FUNCTION(sin)
+MINIAPP_LIBRARY_FUNCTION(cos)
+MINIAPP_LIBRARY_FUNCTION(tan)
+MINIAPP_LIBRARY_FUNCTION(asin)
+MINIAPP_LIBRARY_FUNCTION(acos)
+MINIAPP_LIBRARY_FUNCTION(atan)
+MINIAPP_LIBRARY_FUNCTION(tanh)
+#undef MINIAPP_LIBRARY_FUNCTION
+
+template <class T>
+KOKKOS_INLINE_FUNCTION T sinc(T x) {
+  const T angle = x * static_cast<Real<T>>(pi);
+  return x == T{} ? T(1) : divide(sin(angle), angle);
+}
+
+// Halves go to the even neighbour.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T round(T x) {
+  if constexpr (is_complex_v<T>) {
+    return T(std::rint(x.real()), std::rint(x.imag()));
+  } else {
+    return std::rint(x);
+  }
+}
+
+template <class T>
+KOKKOS_INLINE_FUNCTION T power_by_squaring(T base, Index exponent) {
+  T result(1);
+  for (; exponent > 0; exponent /= 2, base = multiply(base, base)) {
+    if (exponent % 2 == 1) result = multiply(result, base);
+  }
+  return result;
+}
+
+template <class T>
+KOKKOS_INLINE_FUNCTION T power(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return power_by_squaring(a, b);
+  } else if constexpr (is_complex_v<T>) {
+    if (b.imag() == 0 && abs(b.real()) < 100 && b.real() == std::rint(b.real())) {
+      const T whole = power_by_squaring(a, static_cast<Index>(abs(b.real())));
+      return b.real() < 0 ? divide(T(1), whole) : whole;
+    }
+    if (a == T{} && b.real() > 0) return T{};
+    return convert<T>(exp(convert<Complex128>(b) * log(convert<Complex128>(a))));
+  } else {
+    return std::pow(a, b);
+  }
+}
+
+struct TwoUniforms {
+  double first;
+  double second;
+};
+
+// Two numbers in [0, 1) of 53 random bits each, which depend on the arguments alone.
+KOKKOS_INLINE_FUNCTION TwoUniforms random_pair(Index seed, Index index, std::uint32_t stream) {
+  const auto low = [](Index n) { return static_cast<std::uint32_t>(n); };
+  const auto high = [](Index n) { return static_cast<std::uint32_t>(wrapping(n) >> 32U); };
+  const auto unit = [](std::uint64_t upper, std::uint64_t lower) {
+    return static_cast<double>(static_cast<Index>((upper << 32U | lower) >> 11U)) * 0x1p-53;
+  };
+  const philox4x32_ctr_t bits = philox4x32_R(10, {{low(index), high(index), stream, 0}}, {{low(seed), high(seed)}});
+  return {unit(bits.v[0], bits.v[1]), unit(bits.v[2], bits.v[3])};
+}
+
+KOKKOS_INLINE_FUNCTION double uniform(Index seed, Index index) { return random_pair(seed, index, 0).first; }
+
+// By the Box-Muller transform.
+KOKKOS_INLINE_FUNCTION double normal(Index seed, Index index) {
+  const TwoUniforms u = random_pair(seed, index, 1);
+  return std::sqrt(-2 * std::log(1 - u.first)) * std::cos(2 * pi * u.second);
+}
+
+}  // namespace miniapp::kernels::arithmetic

@@ -1,0 +1,58 @@
+#include "kernels/expression/program.hpp"
+
+#include <algorithm>
+
+#include "kernels/expression/dispatch.hpp"
+
+namespace miniapp::kernels {
+namespace {
+
+// One load and one store, both contiguous.
+bool is_plain_copy(const Program& program) {
+  return program.code.size() == 2 && program.code[0].op == Op::load &&
+         std::all_of(program.operands.begin(), program.operands.end(),
+                     [](const Array& a) { return a.is_contiguous(); });
+}
+
+}  // namespace
+
+Index Program::workspace_bytes() const {
+  return 2 * length(code) * Index{sizeof(Instruction)} + length(operands) * Index{sizeof(Operand)} + Index{sizeof(int)};
+}
+
+bool evaluate(const Program& program, Variant variant) {
+  if (variant != Variant::plain && is_plain_copy(program)) {
+    device::copy_bytes(program.operands[to_size(program.code[0].immediate)],
+                       program.operands[to_size(program.code[1].immediate)]);
+    return true;
+  }
+  const device::Table<Instruction> instructions(program.code);
+  const device::Table<Operand> operands(std::vector<Operand>(program.operands.begin(), program.operands.end()));
+  const Array fault = device::temporary(DType::int32, {});
+  const bool can_fault =
+      std::any_of(program.code.begin(), program.code.end(), [](const Instruction& i) { return i.op == Op::exponent; });
+  if (can_fault) device::fill_bytes(*fault.buffer, 0);
+
+  const expression::Code code{instructions.view(), operands.view(), device::view<int>(fault),
+                              element_count(program.shape)};
+  if (variant == Variant::plain) {
+    expression::evaluate_plain(code);
+  } else if (variant == Variant::gpu) {
+    expression::evaluate_on_gpu(code, program.code);
+  } else if constexpr (!device::is_gpu) {
+    expression::evaluate_on_cpu(code);
+  }
+
+  int faulted = 0;
+  if (can_fault) device::copy_to_host(fault, &faulted);
+  return faulted == 0;
+}
+
+void copy(const Array& from, const Array& to, Variant variant) {
+  Program program{from.shape, {{Op::load, from.dtype, from.dtype, no_slot, no_slot, no_slot, 0, 0}}, {from, to}};
+  if (from.dtype != to.dtype) program.code.push_back({Op::cast, from.dtype, to.dtype, 0, no_slot, no_slot, 1, 0});
+  program.code.push_back({Op::store, to.dtype, to.dtype, program.code.back().result, no_slot, no_slot, no_slot, 1});
+  evaluate(program, variant);
+}
+
+}  // namespace miniapp::kernels

@@ -1,0 +1,94 @@
+// Which input cells a result's window holds. Every neighbourhood kernel sees its arrays as rows x columns: the
+// columns are the last axis, and the rows all the axes before it.
+#pragma once
+
+#include <algorithm>
+
+#include "core/window.hpp"
+#include "device/kokkos.hpp"
+
+namespace miniapp::kernels {
+
+// Stands for a cell beyond a `constant` boundary.
+inline constexpr Index outside = -1;
+
+// The cell that stands in for subscript i, which lies beyond an axis of n cells.
+MINIAPP_OUT_OF_LINE Index beyond_edge(Index i, Index n, Boundary boundary) {
+  if (boundary == Boundary::constant) return outside;
+  if (boundary == Boundary::nearest || n == 1) return i < 0 ? 0 : n - 1;
+  const Index period = boundary == Boundary::periodic ? n : boundary == Boundary::reflect ? 2 * n : 2 * n - 2;
+  if (i < -period || i >= 2 * period) i %= period;
+  i += i < 0 ? period : i >= period ? -period : 0;
+  return i < n ? i : period - i - (boundary == Boundary::reflect ? 1 : 0);
+}
+
+// The input cell that is cell k of the window of result i, or `outside`.
+KOKKOS_FORCEINLINE_FUNCTION Index source(const AxisWindow& axis, Index i, Index k) {
+  const Index cell = axis.first + i * axis.stride + k;
+  const bool inside = static_cast<std::uint64_t>(cell) < static_cast<std::uint64_t>(axis.extent);
+  return inside ? cell : beyond_edge(cell, axis.extent, axis.boundary);
+}
+
+// The same for several axes taken as one: rows, results and window cells are flat C-order positions.
+class Rows {
+ public:
+  Rows(Window::const_iterator begin, Window::const_iterator end) {
+    for (; begin != end; ++begin) {
+      axes_[rank_++] = *begin;
+      extent_ *= begin->extent;
+      results_ *= begin->results;
+      size_ *= begin->size;
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Index extent() const { return extent_; }
+  KOKKOS_FORCEINLINE_FUNCTION Index results() const { return results_; }
+  KOKKOS_FORCEINLINE_FUNCTION Index size() const { return size_; }
+
+  KOKKOS_INLINE_FUNCTION Index source(Index result, Index k) const {
+    Index row = 0;
+    Index stride = 1;
+    for (int a = rank_ - 1; a >= 0; --a) {
+      const AxisWindow& axis = axes_[a];
+      const Index cell = kernels::source(axis, take_last(result, axis.results, a), take_last(k, axis.size, a));
+      if (cell == outside) return outside;
+      row += cell * stride;
+      stride *= axis.extent;
+    }
+    return row;
+  }
+
+ private:
+  // Splits the subscript on axis `a` off the end of a flat position.
+  KOKKOS_FORCEINLINE_FUNCTION static Index take_last(Index& flat, Index n, int a) {
+    if (a == 0) return flat;
+    const Index rest = flat / n;
+    const Index subscript = flat - rest * n;
+    flat = rest;
+    return subscript;
+  }
+
+  int rank_ = 0;
+  Index extent_ = 1;
+  Index results_ = 1;
+  Index size_ = 1;
+  AxisWindow axes_[max_rank];
+};
+
+// The same window on as few axes as possible, but on at least `least_rank`: neighbours that it does not move along
+// are merged. The C order of a window's cells is kept.
+inline Window merged(const Window& window, std::size_t least_rank) {
+  Window result;
+  for (const AxisWindow& axis : window) {
+    if (axis.is_identity() && axis.extent == 1) continue;
+    if (axis.is_identity() && !result.empty() && result.back().is_identity()) {
+      result.back() = AxisWindow::identity(result.back().extent * axis.extent);
+    } else {
+      result.push_back(axis);
+    }
+  }
+  result.insert(result.begin(), least_rank - std::min(least_rank, result.size()), AxisWindow{});
+  return result;
+}
+
+}  // namespace miniapp::kernels

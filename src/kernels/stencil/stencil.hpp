@@ -1,0 +1,48 @@
+// Linear filters. Inputs and results are contiguous; integers and bool give float64.
+#pragma once
+
+#include <vector>
+
+#include "core/array.hpp"
+#include "core/window.hpp"
+#include "kernels/variant.hpp"
+
+namespace miniapp::kernels {
+
+// A non-zero weight, at a flat C-order position in the window.
+struct Tap {
+  Index cell;
+  double weight;
+};
+
+// out[i] = the sum over the window of weight[k] * in[first + i + k], as scipy.ndimage.correlate.
+// A NaN spoils only the windows that hold it under a tap. With `skip_nan` it is left out, and the rest of the window
+// is rescaled to the full sum of weights.
+struct Stencil {
+  Window window;  // Strides are 1.
+  // The weights are `taps`, in rising order of cell, or else the outer product of `factors`: for each axis that the
+  // window moves along, positive weights that sum to 1.
+  std::vector<Tap> taps;
+  std::vector<std::vector<double>> factors;
+  double fill = 0;
+  bool skip_nan = false;
+};
+
+void correlate(const Array& in, const Stencil& stencil, const Array& out, Variant variant);
+
+// Needs only the window, `skip_nan`, and whether there are factors. Leaves out the taps' own table.
+Index workspace_bytes(const Stencil& stencil, DType input, Variant variant);
+inline constexpr Index table_bytes_per_tap = 64;
+
+// A difference along one axis over `points` neighbours, shifted inwards at the ends.
+struct Difference1D {
+  std::size_t axis = 0;
+  Index points = 3;
+  // Rows of `points` weights. Either one row for each cell of the axis, or `points` rows: the cells of one end, then
+  // all inner cells, then the cells of the other end.
+  std::vector<double> weights;
+};
+
+void differentiate(const Array& in, const Difference1D& difference, const Array& out, Variant variant);
+
+}  // namespace miniapp::kernels

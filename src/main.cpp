@@ -1,0 +1,124 @@
+// The command line, start-up and shut-down, and exit codes.
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "core/text.hpp"
+#include "device/memory.hpp"
+#include "io/replacement.hpp"
+#include "pipeline/help.hpp"
+#include "pipeline/limits.hpp"
+#include "pipeline/report.hpp"
+
+namespace miniapp {
+namespace {
+
+struct Request {
+  std::string deck;
+  std::vector<std::string> overrides;
+  std::vector<std::string> kokkos_flags;
+  pipeline::Settings settings;
+  bool check = false;
+  bool quiet = false;
+};
+
+// Returns nothing if the command line was a question, which has then been answered.
+std::optional<Request> parse_command_line(const std::vector<std::string>& arguments) {
+  Request request;
+  pipeline::Settings& settings = request.settings;
+  std::string kernels = "tuned";
+  std::string memory;
+  bool help = false;
+  bool version = false;
+
+  CLI::App app("Runs a deck of stages that bin, filter and correlate arrays.", "miniapp");
+  app.set_help_flag();
+  app.option_defaults()->take_last();
+  app.add_option("DECK", request.deck, "A YAML file, or - for standard input")
+      ->type_name("")
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  app.add_option("--set", request.overrides, "Override an entry of params")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_flag("--check", request.check, "Plan, and print shapes and memory; run and write nothing");
+  app.add_flag("--verify", settings.verify, "Compare each tuned kernel with its plain definition");
+  app.add_option("--kernels", kernels, "plain runs the definitions; gpu, the GPU's kernels on any backend")
+      ->type_name("")
+      ->check(CLI::IsMember({"tuned", "plain", "gpu"}));
+  app.add_option("--memory", memory, "Refuse a plan that needs more, as in 10MB or 4GiB")->type_name("SIZE");
+  app.add_option("--report", settings.report_path, "Write times and bytes as JSON")->type_name("FILE");
+  app.add_option("--repeat", settings.repeat, "Run each computing stage N times, and give the median time")
+      ->type_name("N");
+  app.add_flag("--quiet", request.quiet, "Print only warnings and errors");
+  app.add_flag("-h,--help", help, "This page; --help STAGE lists a stage's options");
+  app.add_flag("--version", version, "The version, backend and libraries");
+
+  std::vector<std::string> own;  // CLI11 takes them last first.
+  for (const std::string& argument : arguments) {
+    std::vector<std::string>& list = argument.rfind("--kokkos-", 0) == 0 ? request.kokkos_flags : own;
+    list.insert(&list == &own ? list.begin() : list.end(), argument);
+  }
+  try {
+    app.parse(own);
+  } catch (const CLI::ParseError& error) {
+    throw deck_error("{}; see miniapp --help", error.what());
+  }
+
+  if (help && !request.deck.empty()) {
+    std::cout << pipeline::describe_stage(request.deck);
+  } else if (help) {
+    std::cout << trim(app.help())
+              << "\n  --kokkos-*                  Passed to Kokkos, as in --kokkos-num-threads=8\n\nStages:\n"
+              << pipeline::list_stages();
+  } else if (version) {
+    std::cout << pipeline::describe_version();
+  }
+  if (help || version) return std::nullopt;
+
+  if (request.deck.empty()) throw deck_error("give a deck, as in: miniapp inputs/input.yaml; see miniapp --help");
+  if (settings.repeat < 1) throw deck_error("--repeat {} must be at least 1", settings.repeat);
+  if (kernels != "tuned") settings.variant = kernels == "plain" ? kernels::Variant::plain : kernels::Variant::gpu;
+  if (app.count("--memory") > 0) settings.memory_bytes = pipeline::parse_size(memory);
+  if (request.deck != "-") settings.deck_path = request.deck;
+  return request;
+}
+
+void run(const Request& request) {
+  const deck::Deck deck = deck::load_deck(request.deck, request.overrides);
+  const device::Runtime runtime(request.kokkos_flags);
+  const auto say = [&](const std::string& text) {
+    if (!request.quiet) std::cout << text << std::flush;
+  };
+  const pipeline::Plan plan =
+      pipeline::make_plan(deck, request.settings, [](const std::string& warning) { std::cerr << warning << '\n'; });
+  if (request.check) return say(pipeline::describe_plan(plan));
+
+  say(pipeline::table_heading());
+  const std::vector<pipeline::Outcome> outcomes = pipeline::run_plan(
+      plan, request.settings, [&](const pipeline::Outcome& outcome) { say(pipeline::table_line(outcome)); });
+  if (!request.settings.report_path.empty()) {
+    io::write_text_file(request.settings.report_path, pipeline::json_report(plan, request.settings, outcomes));
+  }
+  say(fmt::format("Done. Peak memory: {} ({}).\n", describe_bytes(device::peak_bytes()), pipeline::describe_backend()));
+}
+
+}  // namespace
+}  // namespace miniapp
+
+int main(int argc, char** argv) {
+  using miniapp::ExitCode;
+  std::signal(SIGXFSZ, SIG_IGN);  // A file that passes its limit is then a failed write, which is cleaned up.
+  try {
+    if (const auto request = miniapp::parse_command_line({argv + 1, argv + argc})) miniapp::run(*request);
+    return static_cast<int>(ExitCode::done);
+  } catch (const miniapp::Error& error) {
+    std::cerr << (error.where().empty() ? "miniapp: " : "") << error.line() << '\n';
+    return static_cast<int>(error.code());
+  } catch (const std::bad_alloc&) {
+    std::cerr << "miniapp: out of memory; free some, or use smaller arrays\n";
+  } catch (const std::exception& error) {
+    std::cerr << "miniapp: " << error.what() << '\n';
+  }
+  return static_cast<int>(ExitCode::failure);
+}

@@ -1,0 +1,131 @@
+#include "pipeline/plan.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+#include "device/memory.hpp"
+#include "io/replacement.hpp"
+#include "pipeline/limits.hpp"
+
+namespace miniapp::pipeline {
+namespace {
+
+// Sums of sizes stop growing here, far above any memory and well below overflow.
+Index add_bytes(Index a, Index b) { return std::min(a + std::min(b, Index{1} << 61), Index{1} << 61); }
+
+Index result_bytes(const PlannedStage& stage) {
+  Index bytes = 0;
+  for (const stages::NamedArray& result : stage.record().results) bytes = add_bytes(bytes, result.array.size_bytes());
+  return bytes;
+}
+
+Index workspace_of(const PlannedStage& stage, const Settings& settings) {
+  Index bytes = stage.task.workspace_bytes(settings.variant);
+  if (settings.verify && stage.task.computes()) {
+    Index largest = 0;
+    for (const Array& input : stage.record().inputs) largest = std::max(largest, input.size());
+    for (const stages::NamedArray& result : stage.record().results) largest = std::max(largest, result.array.size());
+    bytes = add_bytes(result_bytes(stage), std::max({stage.task.workspace_bytes(settings.verified_variant()),
+                                                     stage.task.workspace_bytes(kernels::Variant::plain),
+                                                     kernels::comparison_workspace_bytes(largest)}));
+  }
+  if (!stage.record().scratch.empty()) bytes = std::max(bytes, kernels::copy_workspace_bytes);
+  for (const Array& scratch : stage.record().scratch) bytes = add_bytes(bytes, scratch.size_bytes());
+  return bytes;
+}
+
+void find_last_uses(Plan& plan) {
+  std::map<std::shared_ptr<Buffer>, PlannedStage*> last_user;
+  for (PlannedStage& stage : plan.stages) {
+    for (const Array& input : stage.record().inputs) last_user[input.buffer] = &stage;
+    for (const stages::NamedArray& result : stage.record().results) last_user[result.array.buffer] = &stage;
+  }
+  for (const auto& [buffer, stage] : last_user) stage->last_users_of.push_back(buffer);
+}
+
+void require_memory(const PlannedStage& stage, Index needed, const MemoryLimit& limit) {
+  if (needed <= limit.bytes) return;
+  throw Error(ExitCode::failure,
+              fmt::format("{}: needs {} of memory, but {} is {}; use smaller arrays or float32", stage.name,
+                          describe_bytes(needed), limit.source, describe_bytes(limit.bytes)),
+              stage.where);
+}
+
+void account_for_memory(Plan& plan, const Settings& settings) {
+  const MemoryLimit host = host_memory_limit();
+  MemoryLimit limit = device::is_gpu ? MemoryLimit{device::free_gpu_bytes(), "the GPU's free memory"} : host;
+  if (settings.memory_bytes && *settings.memory_bytes < limit.bytes) limit = {*settings.memory_bytes, "--memory"};
+  Index live = 0;
+  for (PlannedStage& stage : plan.stages) {
+    live = add_bytes(live, result_bytes(stage));
+    stage.workspace_bytes = workspace_of(stage, settings);
+    stage.peak_bytes = add_bytes(live, stage.workspace_bytes);
+    require_memory(stage, stage.peak_bytes, limit);
+    const bool passes_through_host = !stage.record().files_read.empty() || !stage.record().files_written.empty();
+    if (device::is_gpu && passes_through_host) require_memory(stage, stage.moved_bytes(), host);
+    for (const auto& buffer : stage.last_users_of) live -= buffer->size_bytes;
+  }
+}
+
+void protect_files(const Plan& plan, const Settings& settings) {
+  std::vector<std::string> used{settings.deck_path};
+  const auto is_used = [&](const std::string& path) {
+    return std::any_of(used.begin(), used.end(),
+                       [&](const std::string& u) { return !u.empty() && io::is_same_file(u, path); });
+  };
+  for (const PlannedStage& stage : plan.stages) {
+    for (const deck::Node& file : stage.record().files_read) used.push_back(file.text());
+  }
+  std::vector<std::string> written;
+  for (const PlannedStage& stage : plan.stages) {
+    for (const deck::Node& file : stage.record().files_written) {
+      in_context(stage.where, stage.name, [&] {
+        if (is_used(file.text())) throw file.error("is read by this deck, and so is never overwritten; choose another");
+      });
+      written.push_back(file.text());
+    }
+  }
+  if (settings.report_path.empty()) return;
+  used.insert(used.end(), written.begin(), written.end());
+  if (is_used(settings.report_path))
+    throw deck_error("--report {} would overwrite the deck or one of its files", settings.report_path);
+  io::check_writable(settings.report_path);
+}
+
+}  // namespace
+
+PlannedStage::PlannedStage(std::string stage_name, std::string place, stages::Scope& scope, const Warn& warn)
+    : name(std::move(stage_name)),
+      where(std::move(place)),
+      context(scope,
+              [warn, prefix = where + ": warning: " + name + ": "](const std::string& text) { warn(prefix + text); }) {}
+
+Index PlannedStage::moved_bytes() const {
+  if (!record().aliases.empty()) return 0;
+  Index bytes = result_bytes(*this);
+  for (const Array& input : record().inputs) bytes = add_bytes(bytes, input.size_bytes());
+  return bytes;
+}
+
+Index Plan::peak_bytes() const {
+  Index peak = 0;
+  for (const PlannedStage& stage : stages) peak = std::max(peak, stage.peak_bytes);
+  return peak;
+}
+
+Plan make_plan(const deck::Deck& deck, const Settings& settings, const Warn& warn) {
+  Plan plan{std::make_unique<stages::Scope>(stages::Scope{{}, deck.record}), {}};
+  for (const deck::Node::Entry& entry : deck.stages) {
+    const stages::Stage& kind = stages::find_stage(entry.first);
+    PlannedStage& stage = plan.stages.emplace_back(kind.name, entry.first.position().text(), *plan.scope, warn);
+    in_context(stage.where, stage.name,
+               [&] { stage.task = kind.plan(entry.second.labelled("options"), kind, stage.context); });
+  }
+  protect_files(plan, settings);
+  find_last_uses(plan);
+  account_for_memory(plan, settings);
+  return plan;
+}
+
+}  // namespace miniapp::pipeline

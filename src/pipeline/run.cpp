@@ -1,0 +1,92 @@
+#include "pipeline/run.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "device/memory.hpp"
+#include "stages/difference.hpp"
+
+namespace miniapp::pipeline {
+namespace {
+
+using kernels::Variant;
+
+void run_once(const PlannedStage& stage, Variant variant) {
+  stage.context.prepare(variant);
+  for (Index step = 0; step < stage.task.steps; ++step) stage.task.run(variant, step);
+  device::fence();
+}
+
+double median_seconds(const PlannedStage& stage, Variant variant, Index runs) {
+  std::vector<double> seconds;
+  for (Index i = 0; i < runs; ++i) {
+    device::fence();
+    const auto start = std::chrono::steady_clock::now();
+    run_once(stage, variant);
+    seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  std::sort(seconds.begin(), seconds.end());
+  return (seconds[seconds.size() / 2] + seconds[(seconds.size() - 1) / 2]) / 2;
+}
+
+// Gives the results memory filled with `poison`, and runs the stage.
+void run_poisoned(const PlannedStage& stage, Variant variant, unsigned char poison) {
+  for (const stages::NamedArray& result : stage.record().results) {
+    device::allocate(*result.array.buffer);
+    device::fill_bytes(*result.array.buffer, poison);
+  }
+  run_once(stage, variant);
+}
+
+// The two poisons differ, so an element that either kernel leaves unwritten differs too, even where NaN or -1 is right.
+void verify(const PlannedStage& stage, Variant variant) {
+  const std::vector<stages::NamedArray>& results = stage.record().results;
+  run_poisoned(stage, Variant::plain, 0xFF);
+  std::vector<Array> plain;
+  for (const stages::NamedArray& result : results) {
+    plain.emplace_back(result.array.like(result.array.dtype)).buffer->memory = std::move(result.array.buffer->memory);
+  }
+  run_poisoned(stage, variant, 0x7E);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Array& tuned = results[i].array;
+    const auto tolerance = is_inexact(tuned.dtype) ? stage.task.tolerance(i, plain[i]) : kernels::Tolerance{};
+    const kernels::Difference difference = kernels::compare(tuned, plain[i], tolerance);
+    if (difference.count == 0) continue;
+    throw Error(
+        ExitCode::check_failed,
+        fmt::format("--verify: the tuned kernel and its definition disagree on {}: {}; use --kernels plain, and "
+                    "report this",
+                    results[i].name, stages::describe(difference, tuned, plain[i])));
+  }
+}
+
+Outcome run_stage(const PlannedStage& stage, const Settings& settings) {
+  const device::Region region("miniapp::" + stage.name);
+  const bool verified = settings.verify && stage.task.computes();
+  for (const stages::NamedArray& result : stage.record().results) device::allocate(*result.array.buffer);
+  for (const Array& scratch : stage.record().scratch) device::allocate(*scratch.buffer);
+  if (verified) verify(stage, settings.verified_variant());
+  const double seconds = median_seconds(stage, settings.variant, stage.task.computes() ? settings.repeat : 1);
+  for (const Array& scratch : stage.record().scratch) scratch.buffer->memory.reset();
+  for (const auto& buffer : stage.last_users_of) buffer->memory.reset();
+  return {&stage, seconds, verified};
+}
+
+}  // namespace
+
+double Outcome::gigabytes_per_second() const {
+  return static_cast<double>(stage->moved_bytes()) * static_cast<double>(stage->task.steps) / std::max(seconds, 1e-9) /
+         1e9;
+}
+
+std::vector<Outcome> run_plan(const Plan& plan, const Settings& settings,
+                              const std::function<void(const Outcome&)>& on_stage) {
+  device::reset_peak_bytes();
+  std::vector<Outcome> outcomes;
+  for (const PlannedStage& stage : plan.stages) {
+    on_stage(outcomes.emplace_back(in_context(stage.where, stage.name, [&] { return run_stage(stage, settings); })));
+  }
+  return outcomes;
+}
+
+}  // namespace miniapp::pipeline

@@ -1,0 +1,23 @@
+// Running a plan.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "pipeline/plan.hpp"
+
+namespace miniapp::pipeline {
+
+struct Outcome {
+  const PlannedStage* stage;
+  double seconds;  // After a fence; the median if the stage was repeated.
+  bool verified;
+
+  double gigabytes_per_second() const;
+};
+
+// Gives each array memory just before the stage that makes it, and takes it back after its last use.
+std::vector<Outcome> run_plan(const Plan& plan, const Settings& settings,
+                              const std::function<void(const Outcome&)>& on_stage);
+
+}  // namespace miniapp::pipeline

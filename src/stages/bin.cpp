@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include "stages/bin_axis.hpp"
+
+namespace miniapp::stages {
+namespace {
+
+using kernels::Statistic;
+
+constexpr std::size_t most_axes = 7;
+
+// In the order of Statistic.
+std::vector<Option> result_options() {
+  return {{"count", "name", "points in each cell"},
+          {"weight", "name", "the sum of their weights"},
+          {"sum", "name", "of the values, weighted"},
+          {"mean", "name", "weighted; NaN in an empty cell, as are those below"},
+          {"var", "name", "weighted, as numpy.cov with aweights"},
+          {"std", "name", "its root"},
+          {"min", "name", "of the values"},
+          {"max", "name", "of the values"},
+          {"median", "name", "of the values"},
+          {"cell", "name", "each point's flat C-order cell, or -1 if it is left out"}};
+}
+
+// Named as given, or else after its array, with a suffix if another axis has that name.
+std::vector<Axis> grid_axes(const std::vector<Options>& options, const std::vector<BinAxisPlan>& plans) {
+  std::set<std::string> names;
+  for (const Options& axis : options) {
+    if (axis.has("name") && !names.insert(axis["name"].text()).second)
+      throw axis["name"].error("is the name of two axes");
+  }
+  std::vector<Axis> axes;
+  for (std::size_t a = 0; a < plans.size(); ++a) {
+    const std::string stem(expression::name_in_reference(options[a]["of"].text()));
+    std::string name = options[a].has("name") ? options[a]["name"].text() : stem;
+    for (int n = 1; !options[a].has("name") && !names.insert(name).second; ++n) name = fmt::format("{}_{}", stem, n);
+    axes.push_back(plans[a].label(name));
+  }
+  return axes;
+}
+
+// Takes the inputs, and broadcasts them to the frame that it returns.
+Frame gather_points(const Options& options, const std::vector<Options>& axes, kernels::Binning& job, Context& context) {
+  Frame frame;
+  for (std::size_t a = 0; a < axes.size(); ++a) axes[a]["of"].blame([&] { frame.include(job.axes[a].of); });
+  const std::array optional_inputs{std::pair{"value", &job.value}, std::pair{"weight", &job.weight},
+                                   std::pair{"where", &job.where}};
+  for (const auto& input : optional_inputs) {
+    if (!options.has(input.first)) continue;
+    *input.second = context.real_input(options[input.first]);
+    options[input.first].blame([&] { frame.include(**input.second); });
+  }
+  if (job.where && job.where->dtype != DType::boolean) {
+    throw options["where"].error("is {}; it must be bool, as a comparison in compute is", name_of(job.where->dtype));
+  }
+  context.check_coordinates(frame);
+  for (kernels::BinAxis& axis : job.axes) axis.of = broadcast_to(axis.of, frame.shape);
+  for (const auto& input : optional_inputs) {
+    if (*input.second) *input.second = broadcast_to(**input.second, frame.shape);
+  }
+  return frame;
+}
+
+std::string units_of(Statistic statistic, const kernels::Binning& job) {
+  const std::string of_weight = job.weight ? job.weight->units : "";
+  if (statistic == Statistic::weight) return of_weight;
+  if (statistic == Statistic::count || statistic == Statistic::var) return {};
+  return statistic == Statistic::sum && !of_weight.empty() ? "" : job.value->units;
+}
+
+// Sums differ by the order of their terms, so each is within one rounding for each point of the fullest cell.
+kernels::Tolerance tolerance_of(Statistic statistic, const kernels::Binning& job, Index fullest, const Array& plain) {
+  const auto points = static_cast<double>(fullest);
+  const double rounding = 2 * (points + 4) * epsilon(DType::float64);
+  const auto largest = [](const std::optional<Array>& array) { return array ? kernels::largest_finite(*array) : 1; };
+  switch (statistic) {
+    case Statistic::weight: return {rounding * points * largest(job.weight), 0};
+    case Statistic::sum: return {rounding * points * largest(job.weight) * largest(job.value), 0};
+    case Statistic::mean: return {rounding * largest(job.value), 0};
+    case Statistic::var:
+    case Statistic::std: return {rounding * kernels::largest_finite(plain), 1024 * rounding};
+    default: return {};
+  }
+}
+
+Task plan(const Node& node, const Stage& self, Context& context) {
+  const Options options(node, self.options);
+  std::vector<Options> axis_options;
+  std::vector<BinAxisPlan> plans;
+  kernels::Binning job;
+  Shape shape;
+  for (const Node& item : options["axes"].one_or_more()) {
+    job.axes.push_back(plans.emplace_back(axis_options.emplace_back(options.members("axes", item)), context).axis());
+    shape.push_back(job.axes.back().bins);
+  }
+  if (plans.empty() || plans.size() > most_axes)
+    throw options["axes"].error("lists {} axes; give 1 to {}", plans.size(), most_axes);
+  options["axes"].blame([&] { element_count(shape); });
+  job.ddof = options["ddof"].integer_at_least(0);
+  const Frame points = gather_points(options, axis_options, job, context);
+  const std::vector<Axis> grid = grid_axes(axis_options, plans);
+
+  if (!options["out"].is_map() || options["out"].children().empty()) {
+    throw options["out"].error("must map each kind of result to a name, as in {{count: n, mean: m}}");
+  }
+  std::vector<std::string> kinds;
+  for (const Option& kind : result_options()) kinds.push_back(kind.name);
+  std::vector<Statistic> order;
+  for (const auto& [kind, name] : options["out"].entries()) {
+    const auto statistic = order.emplace_back(static_cast<Statistic>(kind.choice(kinds)));
+    if (statistic >= Statistic::sum && statistic != Statistic::cell && !job.value)
+      throw kind.error("needs a \"value\"");
+    const DType dtype = statistic == Statistic::count ? DType::int64 : DType::float64;
+    job.results[statistic] =
+        context.result(name, statistic == Statistic::cell ? Array::make(DType::int64, points.shape, points.axes)
+                                                          : Array::make(dtype, shape, grid, units_of(statistic, job)));
+  }
+
+  const auto fullest = std::make_shared<Index>(0);
+  Task task;
+  task.run = [=, &context](Variant variant, Index /*step*/) {
+    kernels::Binning ready = job;
+    for (std::size_t a = 0; a < plans.size(); ++a) {
+      ready.axes[a].edges =
+          plans[a].edges(plans[a].follows_points() ? kernels::finite_extent(job, a) : std::array{0.0, 0.0});
+    }
+    const kernels::BinSummary summary = kernels::bin(ready, variant);
+    *fullest = std::max(*fullest, summary.fullest);
+    if (summary.left_out > 0) {
+      context.warn(
+          fmt::format("{} of {} points are outside the grid or NaN, and left out", summary.left_out, job.points()));
+    }
+  };
+  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(job, variant); };
+  task.tolerance = [=](std::size_t result, const Array& plain) {
+    return tolerance_of(order[result], job, *fullest, plain);
+  };
+  return task;
+}
+
+}  // namespace
+
+Stage bin_stage() {
+  return {
+      "bin",
+      "Points onto a grid of 1 to 7 axes: counts and statistics of each cell",
+      {Option("axes", "list", "the grid's axes, each a map", Option::required).members(BinAxisPlan::options()),
+       Option("value", "array", "what the statistics are of"), Option("weight", "array", "of each point; 1 by default"),
+       Option("where", "array", "bool: the points to use"),
+       Option("ddof", "integer", "degrees of freedom that var and std lose").fallback("0"),
+       Option("out", "map", "kind of result: name; only these are computed", Option::required)
+           .members(result_options())},
+      plan};
+}
+
+}  // namespace miniapp::stages

@@ -1,0 +1,92 @@
+#include "stages/common.hpp"
+
+#include <algorithm>
+
+#include "device/memory.hpp"
+
+namespace miniapp::stages {
+
+Option dtype_option(const std::string& help) { return Option("dtype", "name", help).one_of(dtype_names()); }
+
+DType dtype_of(const Options& options) { return static_cast<DType>(options.choice("dtype")); }
+
+std::vector<Node::Entry> named_entries(const Node& node) {
+  std::vector<Node::Entry> entries;
+  if (node.is_map()) {
+    entries = node.entries();
+  } else {
+    for (const Node& item : node.one_or_more()) entries.emplace_back(item, item);
+  }
+  if (entries.empty()) throw node.error("must have at least one entry");
+  return entries;
+}
+
+std::size_t axis_of(const Node& node, const Array& array) {
+  const std::string& text = node.text();
+  return node.blame([&] { return expression::find_axis(array, text); });
+}
+
+std::vector<std::size_t> axes_of(const Node& list, const Array& array) {
+  std::vector<std::size_t> axes;
+  for (const Node& item : list.one_or_more()) {
+    const std::size_t axis = axis_of(item, array);
+    if (std::count(axes.begin(), axes.end(), axis) > 0) throw item.error("is listed twice");
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+void name_axes(const Node& dims, Array& array) {
+  const std::vector<Node> names = dims.one_or_more();
+  if (names.size() != array.rank()) {
+    throw dims.error("names {} axes, but shape {} has {}", names.size(), describe(array.shape), array.rank());
+  }
+  for (std::size_t a = 0; a < names.size(); ++a) {
+    const std::string name = names[a].kind() == Node::Kind::null ? "" : names[a].text();
+    for (std::size_t before = 0; before < a && !name.empty(); ++before) {
+      if (array.axes[before].name == name) throw names[a].error("is the name of two axes");
+    }
+    array.axes[a].name = name;
+  }
+}
+
+Nested::Nested(const Node& node) : items{node} {
+  while (!items.empty() && items.front().is_list()) {
+    shape.push_back(length(items.front().children()));
+    std::vector<Node> deeper;
+    for (const Node& list : items) {
+      if (!list.is_list() || length(list.children()) != shape.back()) {
+        throw list.error("must be a list of {}, as the first at its depth is", shape.back());
+      }
+      for (Node& item : list.items()) deeper.push_back(std::move(item));
+    }
+    items = std::move(deeper);
+  }
+  node.blame([&] { element_count(shape); });
+}
+
+std::vector<double> Nested::numbers() const {
+  std::vector<double> values;
+  values.reserve(items.size());
+  for (const Node& item : items) values.push_back(item.number());
+  return values;
+}
+
+std::vector<double> download(const Array& array) {
+  std::vector<double> values(to_size(array.size()));
+  device::copy_to_host(array, values.data());
+  return values;
+}
+
+Numbers::Numbers(const Node& node, Context& context) : node_(node) {
+  if (node.is_list() || node.try_number()) {
+    const Nested nested(node);
+    shape_ = nested.shape;
+    values_ = nested.numbers();
+  } else {
+    array_ = context.contiguous(context.real_input(node), DType::float64);
+    shape_ = array_->shape;
+  }
+}
+
+}  // namespace miniapp::stages

@@ -1,0 +1,55 @@
+// Options and steps that several stages share.
+#pragma once
+
+#include <vector>
+
+#include "core/window.hpp"
+#include "stages/stage.hpp"
+
+namespace miniapp::stages {
+
+Option dtype_option(const std::string& help);
+DType dtype_of(const Options& options);
+
+// The entries of a map, or the items of a list, each as its own key. There must be at least one.
+std::vector<Node::Entry> named_entries(const Node& node);
+
+// An axis of `array`, by name or position.
+std::size_t axis_of(const Node& node, const Array& array);
+
+// A list of axes, none of them twice.
+std::vector<std::size_t> axes_of(const Node& list, const Array& array);
+
+// Gives each axis of `array` the name in `dims`, a list with one for each; an empty entry leaves no name.
+void name_axes(const Node& dims, Array& array);
+
+// A number or nested lists of numbers, in C order.
+struct Nested {
+  Shape shape;
+  std::vector<Node> items;
+
+  explicit Nested(const Node& node);
+  std::vector<double> numbers() const;
+};
+
+// The elements of a contiguous float64 array.
+std::vector<double> download(const Array& array);
+
+// Numbers that the deck gives either in place or as a reference to a real array.
+class Numbers {
+ public:
+  Numbers(const Node& node, Context& context);
+
+  const Node& node() const { return node_; }
+  const Shape& shape() const { return shape_; }
+  bool is_known() const { return !array_; }  // While planning.
+  std::vector<double> values() const { return array_ ? download(*array_) : values_; }
+
+ private:
+  Node node_;
+  Shape shape_;
+  std::vector<double> values_;
+  std::optional<Array> array_;
+};
+
+}  // namespace miniapp::stages

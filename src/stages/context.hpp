@@ -1,0 +1,88 @@
+// What one stage takes from the deck's arrays and files, and what it adds to them.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/broadcast.hpp"
+#include "deck/node.hpp"
+#include "expression/expression.hpp"
+#include "kernels/variant.hpp"
+
+namespace miniapp::stages {
+
+struct NamedArray {
+  std::string name;
+  Array array;
+};
+
+// What the stages of one deck share while it is planned.
+struct Scope {
+  expression::Arrays arrays;
+  std::string deck_record;
+};
+
+// Lives until the run ends, so a Task may refer to it.
+class Context {
+ public:
+  Context(Scope& scope, Warn warn) : scope_(scope), warn_(std::move(warn)) {}
+
+  const expression::Arrays& arrays() const { return scope_.arrays; }
+  const std::string& deck_record() const { return scope_.deck_record; }
+
+  // The array or slice that a reference names. It is kept alive for this stage.
+  Array input(const deck::Node& reference);
+  Array real_input(const deck::Node& reference);
+  void use(const Array& array);
+
+  // `array` itself if it is contiguous and of `dtype`, or else a copy that is made before the stage's first step.
+  Array contiguous(const Array& array, DType dtype);
+
+  // Gives `array` memory for the length of this stage.
+  Array scratch(const Array& array);
+
+  // Gives `array` memory, and a name for later stages.
+  Array result(const deck::Node& name, const Array& array);
+
+  // A name for an array that has its memory from an earlier stage.
+  void alias(const deck::Node& name, const Array& array);
+
+  // Calls `action` just before the stage's first step, when its inputs have their values.
+  void before_run(const std::function<void()>& action);
+
+  // Calls `action` now if the coordinates are known, or else just before the stage runs.
+  void when_known(const std::vector<std::optional<Coordinates>>& coordinates, const std::function<void()>& action);
+
+  // Warns of axes that met in `frame` under one name with different coordinates.
+  void check_coordinates(const Frame& frame);
+
+  // Each message is given once, however often the stage is repeated.
+  void warn(const std::string& message);
+
+  struct Record {
+    std::vector<Array> inputs;
+    std::vector<Array> scratch;
+    std::vector<NamedArray> results;
+    std::vector<NamedArray> aliases;
+    std::vector<deck::Node> files_read;
+    std::vector<deck::Node> files_written;
+    std::string remark;  // For the stage's line on screen.
+  };
+  Record record;
+
+  // Does what was put off until the run.
+  void prepare(kernels::Variant variant) const;
+
+ private:
+  NamedArray bind(const deck::Node& name, const Array& array);
+
+  Scope& scope_;
+  Warn warn_;
+  std::set<std::string> warnings_;
+  std::vector<std::function<void(kernels::Variant)>> preparations_;
+};
+
+}  // namespace miniapp::stages

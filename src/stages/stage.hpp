@@ -1,0 +1,61 @@
+// What a stage is to the pipeline.
+//
+// A stage's `plan` function checks its options, takes its inputs and makes its results from a Context, all as Arrays
+// that have no memory yet. It returns a Task, which the pipeline runs once it has given them memory.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "deck/options.hpp"
+#include "kernels/compare.hpp"
+#include "kernels/variant.hpp"
+#include "stages/context.hpp"
+
+namespace miniapp::stages {
+
+using deck::Node;
+using deck::Option;
+using deck::Options;
+using kernels::Variant;
+
+struct Task {
+  // Called with step = 0 .. steps - 1.
+  std::function<void(Variant, Index step)> run;
+  Index steps = 1;
+
+  // What `run` allocates for itself.
+  std::function<Index(Variant)> workspace_bytes = [](Variant) { return Index{0}; };
+
+  // Set by the stages that compute, which can be repeated and verified: how far a tuned result may lie from the
+  // plain one, given the result's place among the stage's and the plain values.
+  std::function<kernels::Tolerance(std::size_t result, const Array& plain)> tolerance;
+
+  bool computes() const { return static_cast<bool>(tolerance); }
+};
+
+struct Stage {
+  std::string name;
+  std::string summary;
+  std::vector<Option> options;  // Empty if the keys are the user's own.
+  Task (*plan)(const Node& options, const Stage& self, Context& context);
+};
+
+const std::vector<Stage>& all_stages();
+
+// The stage that `name` names.
+const Stage& find_stage(const Node& name);
+
+// One for each file of this folder.
+Stage bin_stage();
+Stage compute_stage();
+Stage covariance_stage();
+Stage expect_stage();
+Stage generate_stage();
+Stage label_stage();
+Stage read_stage();
+Stage stencil_stage();
+Stage write_stage();
+
+}  // namespace miniapp::stages

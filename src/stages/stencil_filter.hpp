@@ -1,0 +1,22 @@
+// The filter that a `stencil` stage's options describe.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "kernels/stencil/stencil.hpp"
+#include "stages/stage.hpp"
+
+namespace miniapp::stages {
+
+struct Filter {
+  kernels::Stencil stencil;
+  std::optional<kernels::Difference1D> one_sided;  // Takes the stencil's place.
+  Index weights = 0;                               // How many there are, or will be, in any one table.
+  bool keeps_units = false;
+};
+
+// Its window is set on return. Weights that depend on arrays or coordinates arrive before the stage's first step.
+std::shared_ptr<const Filter> make_filter(const Options& options, const Array& in, Context& context);
+
+}  // namespace miniapp::stages
