@@ -1,8 +1,7 @@
 # The compiler options of every target: link to miniapp_flags.
 add_library(miniapp_flags INTERFACE)
 target_include_directories(miniapp_flags INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(miniapp_flags INTERFACE
-  MINIAPP_BACKEND_${MINIAPP_BACKEND} MINIAPP_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(miniapp_flags INTERFACE MINIAPP_BACKEND_${MINIAPP_BACKEND})
 
 # Bin edges and expressions must round as NumPy's do, so a * b + c is fused only where a file asks for it.
 # The other options change no value, and let loops vectorise.

@@ -4,7 +4,7 @@ function(miniapp_folder name)
   cmake_parse_arguments(arg "" "" "USES;NEEDS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(MINIAPP_BACKEND STREQUAL CUDA)
-    list(FILTER sources EXCLUDE REGEX "/cpu\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "/cpu[a-z_]*\\.cpp$")
   endif()
   list(TRANSFORM arg_USES PREPEND miniapp_)
   add_library(miniapp_${name} STATIC ${sources})
@@ -38,3 +38,7 @@ set_property(SOURCE ${interpreters} PROPERTY COMPILE_OPTIONS -fno-strict-aliasin
 if(MINIAPP_BACKEND STREQUAL CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
   set_property(SOURCE ${interpreters} APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
 endif()
+
+# As numbers, because quotes do not survive Kokkos's compiler launcher.
+set_property(SOURCE core/version.cpp PROPERTY COMPILE_DEFINITIONS
+  MINIAPP_MAJOR=${PROJECT_VERSION_MAJOR} MINIAPP_MINOR=${PROJECT_VERSION_MINOR} MINIAPP_PATCH=${PROJECT_VERSION_PATCH})

@@ -122,11 +122,13 @@ class TreeBuilder : public YAML::EventHandler {
   std::optional<Node> root_;
 };
 
-// The usual cause of a syntax error on a line, if the line shows one.
+// The usual cause of a syntax error, if the text up to its line shows one.
 std::string likely_cause(const std::string& text, int line_number) {
   std::istringstream lines(text);
   std::string line;
-  for (int i = 0; i < line_number; ++i) std::getline(lines, line);
+  for (int i = 1; i <= line_number && std::getline(lines, line); ++i) {
+    if (line.find("\u00A0") < line.find('#')) return fmt::format("; line {} has a no-break space, so type it again", i);
+  }
   line.resize(std::min<std::size_t>(line.size(), 1000));
   if (line.find('\t') < line.find_first_not_of(" \t")) return "; indent with spaces, not tabs";
   const std::string unquoted = std::regex_replace(line, std::regex(R"("[^"]*"|'[^']*')"), "");
@@ -151,7 +153,9 @@ void emit(YAML::Emitter& out, const Node& node, int depth) {
 
 }  // namespace
 
-Node parse_yaml(const std::string& text, const std::string& name) {
+Node parse_yaml(std::string text, const std::string& name) {
+  // YAML lets a carriage return alone end a line, but yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
   TreeBuilder builder(name);
   std::istringstream stream(text);
   try {

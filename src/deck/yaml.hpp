@@ -8,7 +8,7 @@
 namespace miniapp::deck {
 
 // One document, with aliases and `<<` resolved. Refuses repeated keys. `name` stands for the file in errors.
-Node parse_yaml(const std::string& text, const std::string& name);
+Node parse_yaml(std::string text, const std::string& name);
 
 std::string emit_yaml(const Node& node);
 

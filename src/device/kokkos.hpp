@@ -20,11 +20,13 @@
 #define MINIAPP_UNROLL _Pragma("GCC unroll 16")
 #endif
 
-// The same for a loop whose length only some GPU kernels know.
+// The same for a loop whose length only some GPU kernels know, and the opposite.
 #ifdef __CUDA_ARCH__
 #define MINIAPP_UNROLL_ON_GPU _Pragma("unroll")
+#define MINIAPP_DO_NOT_UNROLL _Pragma("unroll 1")
 #else
 #define MINIAPP_UNROLL_ON_GPU
+#define MINIAPP_DO_NOT_UNROLL
 #endif
 
 // Keeps rare or bulky code out of the kernel that calls it.

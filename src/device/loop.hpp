@@ -138,6 +138,9 @@ using Team = Kokkos::TeamPolicy<Space>::member_type;
 template <class DataType>
 using Scratch = Kokkos::View<DataType, Kokkos::LayoutRight, Space::scratch_memory_space, Kokkos::MemoryUnmanaged>;
 
+// Every GPU gives a team 48 KiB, of which Kokkos keeps a little.
+inline constexpr std::size_t most_scratch_bytes = 46 << 10;
+
 // The size of a team: as asked on a GPU, one thread on the host.
 constexpr int team_size(int on_gpu) { return is_gpu ? on_gpu : 1; }
 
@@ -153,12 +156,14 @@ struct NumberedTeam {
 }  // namespace detail
 
 // Calls body(team, number) for teams 0 .. count - 1, each with `scratch_bytes` of fast shared memory.
+// `threads` is at most `Threads`.
 template <int Threads, class Body>
-void for_each_team(const char* label, Index count, std::size_t scratch_bytes, const Body& body) {
+void for_each_team(const char* label, Index count, std::size_t scratch_bytes, const Body& body,
+                   int threads = team_size(Threads)) {
   constexpr Index most_teams = Index{1} << 30;  // A league's size is an int.
   for (Index first = 0; first < count; first += most_teams) {
     Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Threads>> teams(
-        static_cast<int>(std::min(count - first, most_teams)), team_size(Threads));
+        static_cast<int>(std::min(count - first, most_teams)), threads);
     teams.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(scratch_bytes)));
     Kokkos::parallel_for(label, teams, detail::NumberedTeam<Body>{body, first});
   }

@@ -22,6 +22,12 @@ View<DataType> view(const Array& array, Extents... extents) {
                         static_cast<std::size_t>(extents)...);
 }
 
+// Cheap enough for inner loops, unlike the constructor that takes extents, which checks them out of line.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION View<T*> vector_at(T* first, Index count) {
+  return View<T*>(first, Kokkos::LayoutRight(static_cast<std::size_t>(count)));
+}
+
 template <class AnyView>
 KOKKOS_INLINE_FUNCTION Index extent(const AnyView& any, int axis) {
   return static_cast<Index>(any.extent(static_cast<unsigned>(axis)));

@@ -33,12 +33,15 @@ class Operand {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION DType dtype() const { return dtype_; }
-  bool is_contiguous() const { return rank_ == 1 && strides_[0] == 1; }
+  KOKKOS_FORCEINLINE_FUNCTION Index origin() const { return origin_; }
+  KOKKOS_FORCEINLINE_FUNCTION Index stride() const { return strides_[0]; }  // Along the last axis.
+  KOKKOS_FORCEINLINE_FUNCTION bool is_evenly_spaced() const { return rank_ == 1; }
+  bool is_contiguous() const { return is_evenly_spaced() && stride() == 1; }
 
   // The whole buffer, which position() indexes.
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION View<T*> elements() const {
-    return View<T*>(static_cast<T*>(data_), static_cast<std::size_t>(capacity_));
+    return device::vector_at(static_cast<T*>(data_), capacity_);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Index position(Index flat) const {

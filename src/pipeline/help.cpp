@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/version.hpp"
 #include "io/writer.hpp"
 #include "stages/stage.hpp"
 
@@ -37,7 +38,7 @@ std::string describe_stage(const std::string& name) {
 }
 
 std::string describe_version() {
-  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\nHDF5 {}\n", MINIAPP_VERSION,
+  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\nHDF5 {}\n", version(),
                      device::backend_name(), device::kokkos_version(), io::hdf5_version());
 }
 

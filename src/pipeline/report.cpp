@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
+#include "core/version.hpp"
 #include "device/memory.hpp"
 
 namespace miniapp::pipeline {
@@ -66,10 +67,14 @@ std::string json_report(const Plan& plan, const Settings& settings, const std::v
                       {"verified", outcome.verified},
                       {"results", results}});
   }
-  const Json report{{"version", MINIAPP_VERSION},         {"backend", device::backend_name()},
-                    {"threads", host_threads()},          {"ranks", 1},
-                    {"repeat", settings.repeat},          {"peak_bytes", device::peak_bytes()},
-                    {"planned_bytes", plan.peak_bytes()}, {"stages", stages}};
+  const Json report{{"version", version()},
+                    {"backend", device::backend_name()},
+                    {"threads", host_threads()},
+                    {"ranks", 1},
+                    {"repeat", settings.repeat},
+                    {"peak_bytes", device::peak_bytes()},
+                    {"planned_bytes", plan.peak_bytes()},
+                    {"stages", stages}};
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

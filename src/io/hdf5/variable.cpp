@@ -126,6 +126,9 @@ Variable::Variable(const Id& file, const Source& source)
   if (!is_attribute_) {
     check_virtual_sources(object_);
     if (source.decode) choose_decoding(file, stored);
+    const bool left_packed =
+        !source.decode && (H5Aexists(object_, "scale_factor") > 0 || H5Aexists(object_, "add_offset") > 0);
+    if (!left_packed) units_ = text_attribute(object_, "units");
   }
   dtype_ = source.dtype.value_or(decoding_ ? decoding_->dtype : stored_dtype_);
   if (is_complex(stored_dtype_) && !is_complex(dtype_)) {
@@ -167,7 +170,6 @@ void Variable::choose_type(hid_t stored) {
 }
 
 void Variable::choose_decoding(const Id& file, hid_t stored) {
-  units_ = text_attribute(object_, "units");
   if (is_complex(stored_dtype_) || stored_dtype_ == DType::boolean) return;
   const std::size_t size = H5Tget_size(stored);
   Decoding decoding;

@@ -9,6 +9,7 @@
 #include <list>
 #include <set>
 
+#include "core/version.hpp"
 #include "io/hdf5/library.hpp"
 #include "io/replacement.hpp"
 
@@ -44,10 +45,10 @@ class Writer {
   }
 
   std::vector<std::string> write() {
-    Id version(H5Acreate2(file_, "miniapp_format", H5T_NATIVE_INT, make_space({}), H5P_DEFAULT, H5P_DEFAULT));
-    check(H5Awrite(version, H5T_NATIVE_INT, &result_format));
-    version.close();
-    write_attribute(file_, "miniapp_version", MINIAPP_VERSION);
+    Id format(H5Acreate2(file_, "miniapp_format", H5T_NATIVE_INT, make_space({}), H5P_DEFAULT, H5P_DEFAULT));
+    check(H5Awrite(format, H5T_NATIVE_INT, &result_format));
+    format.close();
+    write_attribute(file_, "miniapp_version", version());
     write_attribute(file_, "deck", request_.deck);
     for (const Output& output : request_.outputs) write_array(output);
     for (Dimension& dimension : dimensions_) dimension.scale.close();

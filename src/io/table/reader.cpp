@@ -36,7 +36,10 @@ class TableReader : public Reader {
       for (std::size_t c = 0; c < columns_.size(); ++c) {
         const Selection& s = columns_[c].rows;
         const Index at = s.step == 1 ? row - s.first : (row - s.first) / s.step;
-        if (at >= 0 && at < s.count && s.first + at * s.step == row) store_cell(rows, columns_[c], targets[c], at);
+        if (at >= 0 && at < s.count && s.first + at * s.step == row) {
+          store_cell(rows, columns_[c], targets[c], at);
+          if (row + 1 == row_count_) warn_of_totals(rows);
+        }
       }
     }
     if (row != row_count_) throw data_error("{} has changed since the run began; run again", path_);
@@ -96,6 +99,13 @@ class TableReader : public Reader {
     }
     throw data_error("{}:{}: there is no column {}; {}", path_, headings.front().line, quote(name),
                      suggest(name, headings.front().names));
+  }
+
+  void warn_of_totals(const Rows& last) const {
+    const std::string label = lower_case(last.cells().front());
+    if (label != "total" && label != "totals" && label != "grand total" && label != "sum") return;
+    warn_(fmt::format("{}:{}: the last row, {}, is read as data; if it is not, leave it out with slice: \":-1\"", path_,
+                      last.line(), quote(last.cells().front())));
   }
 
   // A row of another width may have its cells under the wrong names.

@@ -10,18 +10,12 @@ namespace {
 using S = Statistic;
 
 Fields fields_for(const Binning& job) {
-  Fields fields;
-  const auto place = [&](int& field, bool needed, int width = 1) {
-    if (needed) field = std::exchange(fields.width, fields.width + width);
-  };
   const bool spread = job.wants(S::var) || job.wants(S::std);
-  place(fields.weight, job.weight && (spread || job.wants(S::weight) || job.wants(S::mean)));
-  place(fields.weight_squared, job.weight && spread && job.ddof != 0);
-  place(fields.sum, job.wants(S::sum) || (job.wants(S::mean) && !spread));
-  place(fields.origin, spread, 3);
-  place(fields.min, job.wants(S::min));
-  place(fields.max, job.wants(S::max));
-  return fields;
+  const auto bit = [](Fields::Need need, bool needed) { return needed ? need : 0U; };
+  return Fields(bit(Fields::weights, job.weight.has_value()) |
+                bit(Fields::squared_weights, job.weight && spread && job.ddof != 0) |
+                bit(Fields::sums, job.wants(S::sum) || (job.wants(S::mean) && !spread)) | bit(Fields::spread, spread) |
+                bit(Fields::least, job.wants(S::min)) | bit(Fields::most, job.wants(S::max)));
 }
 
 // Whether each CPU thread may have this many bytes of its own: clearing and merging them must stay a small part of
@@ -82,8 +76,8 @@ void merge_copies(const Sums& sums) {
             } else if (!is_nan(part(f))) {  // What the part's moments gain by moving to the total's origin.
               const double move = part(f) - total(f);
               const double weight = part(fields.total_weight());
-              total(fields.first_moment()) += move * weight;
-              total(fields.second_moment()) += move * (2 * part(fields.first_moment()) + move * weight);
+              total(fields.first_moment) += move * weight;
+              total(fields.second_moment) += move * (2 * part(fields.first_moment) + move * weight);
             }
           }
         }
@@ -98,8 +92,8 @@ Index move_origins(const Sums& sums, double least_share) {
       "miniapp::bin::origins", sums.cells(),
       KOKKOS_LAMBDA(Index cell, Index & count) {
         const auto field = [&](int f) -> double& { return sums.records(0, cell, f); };
-        const double first = field(sums.fields.first_moment());
-        const double second = field(sums.fields.second_moment());
+        const double first = field(sums.fields.first_moment);
+        const double second = field(sums.fields.second_moment);
         const double offset = first / field(sums.fields.total_weight());
         if (!is_finite(offset) || !(second - first * offset < least_share * second)) return;
         field(sums.fields.origin) += offset;
@@ -149,12 +143,12 @@ struct Statistics {
     if (statistic == S::min) return field(fields.min);
     if (statistic == S::max) return field(fields.max);
     if (statistic == S::mean && fields.sum != Fields::absent) return field(fields.sum) / weight;
-    const double offset = field(fields.first_moment()) / weight;
+    const double offset = field(fields.first_moment) / weight;
     if (statistic == S::mean) return field(fields.origin) + offset;
 
     // As numpy.cov with aweights.
     const double lost = fields.weight_squared == Fields::absent ? ddof : ddof * field(fields.weight_squared) / weight;
-    const double squares = field(fields.second_moment()) - field(fields.first_moment()) * offset;
+    const double squares = field(fields.second_moment) - field(fields.first_moment) * offset;
     const double variance = count > ddof && weight > lost ? greater(squares, 0.0) / (weight - lost) : not_a_number;
     return statistic == S::var ? variance : std::sqrt(variance);
   }

@@ -8,78 +8,91 @@
 namespace miniapp::kernels::binning {
 namespace {
 
-constexpr Index block_size = 128;
+// Small, so that reading points, finding cells and waiting for records overlap.
+constexpr Index block_size = 64;
 
+// Has no_cell for the points past the end.
 class Block {
  public:
-  // Calls use(block) for each block of the points [begin, end), with its cells found.
+  // Calls use(block, next) for each block of the points [begin, end). While it adds one it can ask for the records of
+  // the next.
   template <class Use>
   static void for_each(const Points& points, Index begin, Index end, const Use& use) {
-    Block block;
+    std::array<Block, 2> blocks;
+    Block* block = blocks.data();
+    Block* next = block + 1;
+    block->locate(points, begin, end);
     for (Index first = begin; first < end; first += block_size) {
-      block.locate(points, first, std::min(block_size, end - first));
-      use(block);
+      next->locate(points, first + block_size, end);
+      use(*block, *next);
+      std::swap(block, next);
     }
   }
 
-  Index size() const { return size_; }
   Index cell(Index i) const { return cells_[i]; }
   double value(Index i) const { return values_[i]; }
   double weight(Index i) const { return weights_[i]; }
 
  private:
-  Block() { std::fill_n(weight_room_, block_size, 1.0); }
-
-  const double* fetch(const Operand& operand, double* room) const {
+  // Always a whole block, so that loops have a known length.
+  static const double* fetch(const Operand& operand, Index first, Index n, double* room) {
     const double* result = nullptr;
-    operand.with_elements([&](auto stored) { result = operand.block(stored, first_, size_, room); });
-    return result;
+    operand.with_elements([&](auto stored) { result = operand.block(stored, first, n, room); });
+    if (n == block_size || result == room) return result;
+    std::copy_n(result, n, room);
+    return room;
   }
 
-  // Cells are doubles until the end, since CPUs convert those to 64-bit integers one at a time. NaN is no cell.
-  void locate(const Points& points, Index first, Index n) {
-    first_ = first;
-    size_ = n;
-    double flat[block_size] = {};
-    double room[block_size];
+  // Cells are doubles until the end, since AVX2 has no vector conversion to 64-bit integers. NaN is no cell.
+  void locate(const Points& points, Index first, Index end) {
+    const Index n = std::clamp<Index>(end - first, 0, block_size);
+    if (n == 0) return;
+    double* flat = flat_[0];
+    double* longer = flat_[1];
+    std::fill_n(flat, block_size, 0);
+    std::fill(flat + n, flat + block_size, not_a_number);
     const auto leave_out = [&](const double* x, auto unusable) {
-      for (Index i = 0; i < n; ++i) flat[i] = unusable(x[i]) ? not_a_number : flat[i];
+#pragma omp simd
+      for (Index i = 0; i < block_size; ++i) flat[i] = unusable(x[i]) ? not_a_number : flat[i];
     };
-    if (points.where.size() > 0) leave_out(fetch(points.where(0), room), [](double x) { return x == 0; });
-    if (points.value.size() > 0) leave_out(values_ = fetch(points.value(0), value_room_), is_nan<double>);
-    if (points.weight.size() > 0) leave_out(weights_ = fetch(points.weight(0), weight_room_), is_nan<double>);
+    const auto nan = [](double x) { return is_nan(x); };
+    if (points.where.size() > 0) leave_out(fetch(points.where(0), first, n, room_), [](double x) { return x == 0; });
+    if (points.value.size() > 0) leave_out(values_ = fetch(points.value(0), first, n, value_room_), nan);
+    if (points.weight.size() > 0) leave_out(weights_ = fetch(points.weight(0), first, n, weight_room_), nan);
     for (Index a = 0; a < device::extent(points.axes, 0); ++a) {
-      append_axis(points.axes(a), fetch(points.axes(a).of, room), flat);
+      const Axis& axis = points.axes(a);
+      (axis.periodic ? append<true> : append<false>)(axis, fetch(axis.of, first, n, room_), flat, longer);
+      std::swap(flat, longer);
     }
-    for (Index i = 0; i < n; ++i) cells_[i] = static_cast<Index>(flat[i] >= 0 ? flat[i] : double{no_cell});
+    constexpr double carrier = 0x1.8p52;  // Added to this, a whole number shows in the low bits.
+    for (Index i = 0; i < block_size; ++i) {
+      cells_[i] =
+          reinterpret<Index>((flat[i] >= 0 ? flat[i] : double{no_cell}) + carrier) - reinterpret<Index>(carrier);
+    }
     if (points.cells.size() > 0) std::copy_n(cells_, n, &points.cells(first));
   }
 
-  void append_axis(const Axis& shared_axis, const double* __restrict x, double* __restrict flat) const {
-    constexpr double unsure = -1;
-    const Axis axis = shared_axis;
-    const Index n = size_;
-    double subscripts[block_size];
-    Index doubts = 0;
-#pragma omp simd reduction(+ : doubts)
-    for (Index i = 0; i < n; ++i) {
-      bool sure = false;
-      const double cell = axis.guess(x[i], sure);
-      const double if_sure = axis.holds(cell) ? cell : not_a_number;
-      subscripts[i] = sure ? if_sure : unsure;
-      doubts += subscripts[i] == unsure ? 1 : 0;
+  // Trusts arithmetic for the whole block, and starts again point by point if any was in doubt.
+  template <bool Periodic>
+  static void append(const Axis& axis, const double* x, const double* flat, double* __restrict longer) {
+    const auto bins = static_cast<double>(axis.bins);
+    Index doubts = axis.safe > 0 ? 0 : 1;
+    for (Index i = 0; axis.safe > 0 && i < block_size; ++i) {
+      const double cell = axis.guess(x[i]);
+      const double appended = append_subscript(flat[i], bins, cell);
+      longer[i] = axis.holds(cell) ? appended : not_a_number;
+      doubts += axis.is_near_edge(x[i]) ? 1 : 0;
+      if constexpr (Periodic) doubts += axis.holds(cell) ? 0 : 1;
     }
-    for (Index i = 0; doubts > 0 && i < n; ++i) {
-      if (subscripts[i] != unsure) continue;
-      const Index cell = shared_axis.settle(x[i]);
-      subscripts[i] = cell == no_cell ? not_a_number : static_cast<double>(cell);
+    for (Index i = 0; doubts > 0 && i < block_size; ++i) {
+      const double cell = axis.locate_quickly(x[i]);
+      longer[i] = axis.holds(cell) ? append_subscript(flat[i], bins, cell) : not_a_number;
     }
-    for (Index i = 0; i < n; ++i) flat[i] = append_subscript(flat[i], static_cast<double>(axis.bins), subscripts[i]);
   }
 
-  Index first_ = 0;
-  Index size_ = 0;
-  Index cells_[block_size] = {};
+  alignas(64) Index cells_[block_size] = {};
+  double flat_[2][block_size] = {};
+  double room_[block_size] = {};
   double value_room_[block_size] = {};
   double weight_room_[block_size] = {};
   const double* values_ = value_room_;
@@ -87,26 +100,38 @@ class Block {
 };
 
 template <bool Shared>
-void deposit(const Points& points, const Sums& shared_sums) {
-  device::for_each_share(
-      "miniapp::bin::blocks", points.count, device::concurrency(), [&](Index share, Index begin, Index end) {
-        const Sums sums = shared_sums;  // A copy of its own cannot be changed by the stores, so it stays in registers.
-        const Index copy = Shared ? 0 : share;
-        Block::for_each(points, begin, end, [&](const Block& block) {
-          for (Index i = 0; i < block.size(); ++i) {
-            __builtin_prefetch(&sums.records(copy, std::max<Index>(block.cell(i), 0), 0), 1);
-          }
-          for (Index i = 0; i < block.size(); ++i) {
-            if (block.cell(i) != no_cell) sums.add<Shared>(copy, block.cell(i), block.value(i), block.weight(i));
-          }
-        });
-      });
+KOKKOS_FORCEINLINE_FUNCTION void add_points(const Block& block, const Block& next, const Sums& sums) {
+  for (Index i = 0; i < block_size; ++i) {
+    __builtin_prefetch(&sums.records(0, std::max<Index>(next.cell(i), 0), 0), 1);
+    if (block.cell(i) == no_cell) continue;
+    sums.add<Shared>(0, block.cell(i), block.value(i), sums.fields.weight == Fields::absent ? 1 : block.weight(i));
+  }
+}
+
+// Adds to a thread's own records. There is one of these for each set of fields, so that the loop tests for none.
+template <unsigned Needs>
+__attribute__((flatten)) void add_points_alone(const Block& block, const Block& next, double* records, Index cells) {
+  constexpr Fields fields(Needs);
+  add_points<false>(block, next,
+                    {View<double***>(records, Kokkos::LayoutRight(1, to_size(cells), fields.width)), fields});
+}
+
+template <unsigned... Needs>
+constexpr auto adders(std::integer_sequence<unsigned, Needs...> /*all*/) {
+  return std::array{add_points_alone<Needs>...};
 }
 
 }  // namespace
 
 void deposit_on_cpu(const Points& points, const Sums& sums) {
-  (sums.copies() < device::concurrency() ? deposit<true> : deposit<false>)(points, sums);
+  const auto add_alone = adders(std::make_integer_sequence<unsigned, Fields::all + 1>())[sums.fields.needs];
+  const Index threads = device::concurrency();
+  device::for_each_share("miniapp::bin::blocks", points.count, threads, [&](Index share, Index begin, Index end) {
+    Block::for_each(points, begin, end, [&](const Block& block, const Block& next) {
+      if (sums.copies() < threads) return add_points<true>(block, next, sums);
+      add_alone(block, next, &sums.records(share, 0, 0), sums.cells());
+    });
+  });
 }
 
 // Bytes keep eight times as many cells in the cache as whole counts would. One that overflows carries into `counts`.
@@ -123,10 +148,12 @@ Index count_on_cpu(const Points& points, View<Index*> counts) {
   std::vector<Index> left_out(to_size(threads));
   device::for_each_share("miniapp::bin::count", points.count, threads, [&](Index share, Index begin, Index end) {
     const View<std::uint8_t*> own(&bytes(share, 0), to_size(row));
-    Index missed = 0;
-    Block::for_each(points, begin, end, [&](const Block& block) {
-      for (Index i = 0, n = block.size(); i < n; ++i) {
+    Index missed =
+        end - begin - device::ceil_div(end - begin, block_size) * block_size;  // The last block's spare room.
+    Block::for_each(points, begin, end, [&](const Block& block, const Block& next) {
+      for (Index i = 0; i < block_size; ++i) {
         const Index cell = block.cell(i);
+        __builtin_prefetch(&own(next.cell(i) + 1), 1);
         if (++own(cell + 1) != 0) continue;
         if (cell == no_cell) {
           missed += 256;

@@ -19,7 +19,7 @@ std::vector<Axis> all_axes(const Binning& binning, const double* edges) {
       const double high = given.edges.back();
       const auto bins = static_cast<double>(given.bins);
       axis.scale = bins / (high - axis.low);
-      axis.safe = 0.5 - 8 * epsilon(DType::float64) * (bins + std::max(-axis.low, high) * axis.scale);
+      axis.safe = std::fmax(-1, 0.5 - 8 * epsilon(DType::float64) * (bins + std::max(-axis.low, high) * axis.scale));
     }
     axes.push_back(axis);
     edges += given.edges.size();

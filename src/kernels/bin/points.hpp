@@ -24,26 +24,26 @@ struct Axis {
   // The definition: a search among the edges.
   KOKKOS_INLINE_FUNCTION Index locate(double x) const { return search(x, false); }
 
-  // The cell by arithmetic, as a whole number that may lie off the grid. `sure` tells whether that is the answer: it
-  // is not near an edge, nor does it need wrapping.
-  KOKKOS_FORCEINLINE_FUNCTION double guess(double x, bool& sure) const {
-    const double position = (x - low) * scale;
-    const double cell = std::floor(position);
-    // NOLINTNEXTLINE(readability-implicit-bool-conversion): bitwise, so that it vectorises
-    sure = (std::fabs(position - cell - 0.5) < safe) & (holds(cell) | !periodic);
-    return cell;
+  // The same by arithmetic wherever that is sure, as a whole number; one that holds() refuses is no cell.
+  KOKKOS_FORCEINLINE_FUNCTION double locate_quickly(double x) const {
+    const double cell = guess(x);
+    return safe <= 0 || is_near_edge(x) || (periodic && !holds(cell)) ? static_cast<double>(settle(x)) : cell;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION double guess(double x) const { return std::floor((x - low) * scale); }
+  KOKKOS_FORCEINLINE_FUNCTION bool is_near_edge(double x) const {
+    return std::fabs((x - low) * scale - guess(x) - 0.5) >= safe;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION bool holds(double cell) const {
     return (cell >= 0) & (cell < static_cast<double>(bins));  // NOLINT(readability-implicit-bool-conversion)
   }
 
-  // As locate(), for the points that guess() is not sure of.
+ private:
   MINIAPP_OUT_OF_LINE Index settle(double x) const { return search(x, safe > 0); }
 
- private:
   KOKKOS_FORCEINLINE_FUNCTION Index search(double x, bool near_guess) const {
-    const View<const double*> edges(edge_data, static_cast<std::size_t>(bins + 1));
+    const View<const double*> edges = device::vector_at(edge_data, bins + 1);
     const double high = edges(bins);
     if (periodic && !(x >= low && x < high)) {
       const double rest = std::fmod(x - low, high - low);

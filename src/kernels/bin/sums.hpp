@@ -14,13 +14,31 @@ struct Fields {
   int weight = absent;
   int weight_squared = absent;
   int sum = absent;
-  int origin = absent;  // Followed by the sums of w * d and of w * d * d, where d = value - origin.
+  int first_moment = absent;   // The sum of w * d, where d = value - origin.
+  int second_moment = absent;  // The sum of w * d * d.
+  int summed = 1;              // So many fields are sums. The others follow them.
+  int origin = absent;
   int min = absent;
   int max = absent;
   int width = 1;
 
-  KOKKOS_FORCEINLINE_FUNCTION int first_moment() const { return origin + 1; }
-  KOKKOS_FORCEINLINE_FUNCTION int second_moment() const { return origin + 2; }
+  // Which fields there are, as bits.
+  enum Need : unsigned { weights = 1, squared_weights = 2, sums = 4, spread = 8, least = 16, most = 32, all = 63 };
+  unsigned needs = 0;
+
+  constexpr explicit Fields(unsigned wanted) : needs(wanted) {
+    const auto place = [&](Need need) { return (wanted & need) != 0 ? width++ : int{absent}; };
+    weight = place(weights);
+    weight_squared = place(squared_weights);
+    sum = place(sums);
+    first_moment = place(spread);
+    second_moment = place(spread);
+    summed = width;
+    origin = place(spread);
+    min = place(least);
+    max = place(most);
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION int total_weight() const { return weight == absent ? int{count} : weight; }
 };
 
@@ -35,17 +53,23 @@ struct Sums {
   // `Shared` if other threads may add to the same copy.
   template <bool Shared>
   KOKKOS_FORCEINLINE_FUNCTION void add(Index copy, Index cell, double value, double weight) const {
-    const auto add_to = [&](int field, double term) {
+    prepare<Shared>(copy, cell, value, weight, [&](int field, double term) {
       if constexpr (Shared) {
         Kokkos::atomic_add(&records(copy, cell, field), term);
       } else {
         records(copy, cell, field) += term;
       }
-    };
-    if (fields.origin != Fields::absent && weight != 0) {
-      const double deviation = value - origin<Shared>(records(copy, cell, fields.origin), value);
-      add_to(fields.first_moment(), weight * deviation);
-      add_to(fields.second_moment(), weight * deviation * deviation);
+    });
+  }
+
+  // Takes a point into the fields that are not sums, and calls add_to(field, term) for each that is.
+  template <bool Shared, class AddTo>
+  KOKKOS_FORCEINLINE_FUNCTION void prepare(Index copy, Index cell, double value, double weight,
+                                           const AddTo& add_to) const {
+    if (fields.origin != Fields::absent) {
+      const double deviation = weight == 0 ? 0 : value - origin<Shared>(records(copy, cell, fields.origin), value);
+      add_to(fields.first_moment, weight * deviation);
+      add_to(fields.second_moment, weight * deviation * deviation);
     }
     add_to(Fields::count, 1);
     if (fields.weight != Fields::absent) add_to(fields.weight, weight);
@@ -79,6 +103,7 @@ struct Sums {
 
   template <bool Shared>
   KOKKOS_FORCEINLINE_FUNCTION static double origin(double& field, double value) {
+    if (const double held = field; !is_nan(held)) return held;
     return update<Shared>(field, is_finite(value) ? value : 0, [](double held) { return is_nan(held); });
   }
 };

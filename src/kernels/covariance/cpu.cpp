@@ -1,11 +1,40 @@
 // The marching covariance (see moments.hpp) for the CPU: a thread goes down a strip of columns, narrow enough for its
 // ring to stay in the cache, with neighbouring columns in the lanes of a vector register.
+#include <array>
+
 #include "device/loop.hpp"
 #include "kernels/covariance/moments.hpp"
 #include "kernels/pack.hpp"
 
 namespace miniapp::kernels::covariance_field {
 namespace {
+
+// to[lane * parts + p] = from[p][lane], for the first `count` lanes.
+template <class R>
+inline void interleave(const R (*from)[pack_width<R>], int parts, Index count, R* __restrict to) {
+  int done = 0;
+  if constexpr (std::is_same_v<R, float>) {  // Four parts of four lanes at a time, by shuffles.
+    using Four = Pack<float, 4>;
+    const auto zip = [](Four a, Four b) {
+      return std::array{Four{a[0], b[0], a[1], b[1]}, Four{a[2], b[2], a[3], b[3]}};
+    };
+    for (; count == pack_width<R> && done + 4 <= parts; done += 4) {
+      for (Index lane = 0; lane < pack_width<R>; lane += 4) {
+        Four in[4];
+        for (int p = 0; p < 4; ++p) std::memcpy(&in[p], &from[done + p][lane], sizeof(Four));
+        const auto even = zip(in[0], in[2]);
+        const auto odd = zip(in[1], in[3]);
+        for (std::size_t k = 0; k < 4; ++k) {
+          const Four out = zip(even[k / 2], odd[k / 2])[k % 2];
+          std::memcpy(to + (lane + static_cast<Index>(k)) * parts + done, &out, sizeof out);
+        }
+      }
+    }
+  }
+  for (int p = done; p < parts; ++p) {
+    for (Index lane = 0; lane < count; ++lane) to[lane * parts + p] = from[p][lane];
+  }
+}
 
 template <class T, int FixedBands, bool Centered, bool SkipsNan>
 class StripWorker {
@@ -113,10 +142,7 @@ class StripWorker {
             store_pack<R>(real, matrices_[entry]);
             if constexpr (is_complex_v<T>) store_pack<R>(imaginary, matrices_[entry + 1]);
           });
-      auto* __restrict to = reinterpret_cast<R*>(&out_(plane, row, left + x, 0));
-      for (Index lane = 0; lane < std::min(lanes, count - x); ++lane) {
-        for (int p = 0; p < parts; ++p) to[lane * parts + p] = matrices_[p][lane];
-      }
+      interleave(matrices_, parts, std::min(lanes, count - x), reinterpret_cast<R*>(&out_(plane, row, left + x, 0)));
     }
   }
 

@@ -7,7 +7,7 @@
 namespace miniapp::kernels::expression {
 namespace {
 
-constexpr Index block = 64;
+constexpr Index block = 32;
 
 class BlockMachine {
  public:

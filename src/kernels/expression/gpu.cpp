@@ -1,5 +1,5 @@
 // One decoded instruction serves several elements of each thread. The latest result stays in registers, and goes
-// to a slot (in local memory) only if an instruction after the next one needs it. Programs get the leanest of four
+// to a slot in team scratch only if the next instruction cannot take it from there. Programs get the leanest of four
 // machines that can run them, since a kernel pays in registers for all it can do.
 #include <algorithm>
 
@@ -8,8 +8,25 @@
 namespace miniapp::kernels::expression {
 namespace {
 
-// Stands for the result of the instruction before.
-constexpr Slot latest = no_slot - 1;
+constexpr int most_threads = 128;
+
+template <class T>
+using BitsOf =
+    std::conditional_t<sizeof(T) == 1, std::uint8_t, std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+
+// As reinterpret(), but through whole integers: copying part of a word makes nvcc keep every word in pieces.
+template <class To, class From>
+KOKKOS_FORCEINLINE_FUNCTION To resize(const From& from) {
+  if constexpr (sizeof(To) == sizeof(From)) {
+    return reinterpret<To>(from);
+  } else if constexpr (std::is_same_v<To, AnyValue>) {
+    return {resize<std::uint64_t>(from), 0};
+  } else if constexpr (std::is_same_v<From, AnyValue>) {
+    return resize<To>(from.low);
+  } else {
+    return reinterpret<To>(static_cast<BitsOf<To>>(reinterpret<BitsOf<From>>(from)));
+  }
+}
 
 template <class Word, int Count, bool HasBulky>
 class LaneMachine {
@@ -18,21 +35,25 @@ class LaneMachine {
   static constexpr bool has_bulky = HasBulky;
   using Lanes = device::Lanes<Count>;
 
-  struct alignas(16) Values {
-    Word lane[Count];
+  // A slot is moved in pieces of 16 bytes, those of neighbouring threads side by side.
+  static constexpr int words_per_piece = 16 / sizeof(Word);
+  static constexpr int pieces = Count / words_per_piece;
+  struct alignas(16) Piece {
+    Word word[words_per_piece];
   };
+  using Slots = device::Scratch<Piece**>;  // (slot and piece) x thread
 
-  KOKKOS_FORCEINLINE_FUNCTION static void run(const Code& code, Index thread) {
-    Values slots[max_slots];
-    LaneMachine machine(code, Lanes(thread));
-    for (Index i = 0; i < device::extent(code.instructions, 0); ++i) {
-      const Instruction step = code.instructions(i);
-      machine.operand_ = step.immediate;
-      if (step.c != no_slot) machine.c_ = step.c == latest ? machine.a_ : Values(slots[step.c]);
-      if (step.b != no_slot) machine.b_ = step.b == latest ? machine.a_ : Values(slots[step.b]);
-      if (step.a < latest) machine.a_ = slots[step.a];
-      execute(step, machine);
-      if (step.result != no_slot) slots[step.result] = machine.a_;
+  KOKKOS_FORCEINLINE_FUNCTION LaneMachine(const Code& code, const Slots& slots, int thread, Lanes lanes)
+      : code_(code), slots_(slots), thread_(thread), lanes_(lanes), whole_(lanes[Count - 1] < code.elements) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION void run() {
+    for (Index i = 0; i < device::extent(code_.instructions, 0); ++i) {
+      step_ = code_.instructions(i);
+      if (step_.a != no_slot) latest_ = fetch(step_.a);
+      execute(step_, *this);
+      if (step_.result == no_slot) continue;
+      MINIAPP_UNROLL
+      for (int p = 0; p < pieces; ++p) piece(step_.result, p) = latest_.piece[p];
     }
   }
 
@@ -42,105 +63,167 @@ class LaneMachine {
   }
   template <class A, class Function>
   KOKKOS_FORCEINLINE_FUNCTION void map(const Function& function) {
-    each([&](int l) { return function(reinterpret<A>(a_.lane[l])); });
+    each([&](int l) { return function(get<A>(latest_, l)); });
   }
   template <class A, class B, class Function>
   KOKKOS_FORCEINLINE_FUNCTION void map(const Function& function) {
-    each([&](int l) { return function(reinterpret<A>(a_.lane[l]), reinterpret<B>(b_.lane[l])); });
+    const Values b = fetch(step_.b);
+    each([&](int l) { return function(get<A>(latest_, l), get<B>(b, l)); });
   }
   template <class A, class B, class C, class Function>
   KOKKOS_FORCEINLINE_FUNCTION void map(const Function& function) {
-    each([&](int l) {
-      return function(reinterpret<A>(a_.lane[l]), reinterpret<B>(b_.lane[l]), reinterpret<C>(c_.lane[l]));
-    });
+    const Values b = fetch(step_.b);
+    const Values c = fetch(step_.c);
+    each([&](int l) { return function(get<A>(latest_, l), get<B>(b, l), get<C>(c, l)); });
   }
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION void load() {
-    Index at[Count];
-    operand().positions(lanes_, code_.elements - 1, at);
     const View<const T*> elements = operand().template elements<const T>();
-    each([&](int l) { return elements(at[l]); });
+    at_positions([&](Index at) { return elements(at); });
   }
+  // Lanes past the end repeat the last element, here too: they may load it again.
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION void store() {
     const View<T*> elements = operand().template elements<T>();
-    const Index origin = operand().position(0);
-    // Lanes past the end repeat the last element, here too: they may load it again.
-    MINIAPP_UNROLL
-    for (int l = 0; l < Count; ++l)
-      elements(origin + lesser(lanes_[l], code_.elements - 1)) = reinterpret<T>(a_.lane[l]);
+    const Index origin = operand().origin();
+    if (whole_) {
+      MINIAPP_UNROLL
+      for (int l = 0; l < Count; ++l) elements(origin + lanes_[l]) = get<T>(latest_, l);
+    } else {
+      MINIAPP_UNROLL
+      for (int l = 0; l < Count; ++l) elements(origin + lesser(lanes_[l], code_.elements - 1)) = get<T>(latest_, l);
+    }
   }
   KOKKOS_FORCEINLINE_FUNCTION void position() {
-    if constexpr (value_bytes >= sizeof(Index)) {
-      Index at[Count];
-      operand().positions(lanes_, code_.elements - 1, at);
-      each([&](int l) { return at[l]; });
-    }
+    if constexpr (value_bytes >= sizeof(Index)) at_positions([](Index at) { return at; });
   }
   KOKKOS_FORCEINLINE_FUNCTION const Code& code() const { return code_; }
 
  private:
-  KOKKOS_FORCEINLINE_FUNCTION LaneMachine(const Code& code, Lanes lanes) : code_(code), lanes_(lanes) {}
+  struct Values {
+    Piece piece[pieces];
+  };
 
-  KOKKOS_FORCEINLINE_FUNCTION const Operand& operand() const { return code_.operands(operand_); }
+  template <class T>
+  KOKKOS_FORCEINLINE_FUNCTION static T get(const Values& values, int lane) {
+    return resize<T>(values.piece[lane / words_per_piece].word[lane % words_per_piece]);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION const Operand& operand() const { return code_.operands(step_.immediate); }
+  KOKKOS_FORCEINLINE_FUNCTION Piece& piece(Slot slot, int p) const { return slots_(slot * pieces + p, thread_); }
+
+  KOKKOS_FORCEINLINE_FUNCTION Values fetch(Slot slot) const {
+    Values values;
+    MINIAPP_UNROLL
+    for (int p = 0; p < pieces; ++p) values.piece[p] = piece(slot, p);
+    return values;
+  }
 
   template <class Function>
   KOKKOS_FORCEINLINE_FUNCTION void each(const Function& value_of_lane) {
     MINIAPP_UNROLL
-    for (int l = 0; l < Count; ++l) a_.lane[l] = reinterpret<Word>(value_of_lane(l));
+    for (int l = 0; l < Count; ++l) {
+      latest_.piece[l / words_per_piece].word[l % words_per_piece] = resize<Word>(value_of_lane(l));
+    }
+  }
+
+  // Positions that need divisions go one lane at a time through slot `b`, which keeps that code out of the registers.
+  template <class Function>
+  KOKKOS_FORCEINLINE_FUNCTION void at_positions(const Function& value_at) {
+    if (whole_ && operand().is_evenly_spaced()) {
+      const Index stride = operand().stride();
+      const Index first = operand().origin() + lanes_.first * stride;
+      if (stride == 1) return each([&](int l) { return value_at(first + l * Lanes::warp); });
+      return each([&](int l) { return value_at(first + l * Lanes::warp * stride); });
+    }
+    MINIAPP_DO_NOT_UNROLL
+    for (int l = 0; l < Count; ++l) {
+      piece(step_.b, l / words_per_piece).word[l % words_per_piece] =
+          resize<Word>(value_at(operand().position(lesser(lanes_[l], code_.elements - 1))));
+    }
+    latest_ = fetch(step_.b);
   }
 
   const Code& code_;
+  const Slots& slots_;
+  int thread_;
   Lanes lanes_;
-  Index operand_ = 0;
-  Values a_{};  // The first argument, and then the result.
-  Values b_{};
-  Values c_{};
+  bool whole_;  // No lane is past the end.
+  Instruction step_;
+  Values latest_{};  // An instruction's first argument, and then its result.
 };
 
-// Reads of the latest result become `latest`, and results that nothing else reads lose their slot.
-std::vector<Instruction> keep_results_in_registers(std::vector<Instruction> code) {
-  std::array<bool, max_slots> read_later{};
-  for (std::size_t i = code.size(); i-- > 0;) {
-    Instruction& step = code[i];
-    if (step.result != no_slot && !std::exchange(read_later[step.result], false)) step.result = no_slot;
-    for (Slot* argument : {&step.a, &step.b, &step.c}) {
-      if (*argument == no_slot) continue;
-      if (*argument == code[i - 1].result) {
-        *argument = latest;
-      } else {
-        read_later[*argument] = true;
+bool commutes(Op op) { return op == Op::add || op == Op::multiply || (op >= Op::equal && op <= Op::bit_xor); }
+
+// A program as a LaneMachine takes it. A first argument that is the latest result has no slot, and nor has a result
+// that is read in no other way. The slots that remain are numbered anew, so that they are few.
+struct LaneProgram {
+  std::vector<Instruction> code;
+  int slots = 1;
+
+  explicit LaneProgram(std::vector<Instruction> instructions) : code(std::move(instructions)) {
+    std::array<Slot, max_slots> renamed{};  // For each old slot that is read later, its new one.
+    renamed.fill(no_slot);
+    const auto unused = [&] {
+      Slot slot = 0;
+      while (std::count(renamed.begin(), renamed.end(), slot) > 0) ++slot;
+      slots = std::max(slots, slot + 1);
+      return slot;
+    };
+    for (std::size_t i = code.size(); i-- > 0;) {
+      Instruction& step = code[i];
+      if (step.result != no_slot) step.result = std::exchange(renamed[step.result], no_slot);
+      if (step.op == Op::load || step.op == Op::position) step.b = unused();
+      if (step.a == no_slot) continue;
+      const Slot latest = code[i - 1].result;
+      if (step.b == latest && commutes(step.op)) std::swap(step.a, step.b);
+      if (step.a == latest) step.a = no_slot;
+      for (Slot* argument : {&step.a, &step.b, &step.c}) {
+        if (*argument == no_slot) continue;
+        if (renamed[*argument] == no_slot) renamed[*argument] = unused();
+        *argument = renamed[*argument];
       }
     }
   }
-  return code;
-}
-
-template <class Machine>
-struct RunThread {
-  Code code;
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index thread) const { Machine::run(code, thread); }
 };
 
 template <class Machine>
-void launch(const Code& code) {
-  device::for_each("miniapp::expression::lanes", Machine::Lanes::threads_for(code.elements), RunThread<Machine>{code});
+struct RunTeam {
+  Code code;
+  int rows;  // Of the slots.
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
+    const typename Machine::Slots slots(team.team_scratch(0), rows, team.team_size());
+    const typename Machine::Lanes lanes(number * team.team_size() + team.team_rank());
+    if (lanes.first < code.elements) Machine(code, slots, team.team_rank(), lanes).run();
+  }
+};
+
+template <class Machine>
+void launch(const Code& code, int slots) {
+  const int rows = slots * Machine::pieces;
+  int threads = device::team_size(most_threads);
+  while (Machine::Slots::shmem_size(rows, threads) > device::most_scratch_bytes) threads /= 2;
+  device::for_each_team<most_threads>("miniapp::expression::lanes",
+                                      device::ceil_div(Machine::Lanes::threads_for(code.elements), threads),
+                                      Machine::Slots::shmem_size(rows, threads), RunTeam<Machine>{code, rows}, threads);
 }
 
 }  // namespace
 
 void evaluate_on_gpu(const Code& code, const std::vector<Instruction>& instructions) {
   const auto any = [&](auto test) { return std::any_of(instructions.begin(), instructions.end(), test); };
-  const device::Table<Instruction> rewritten(keep_results_in_registers(instructions));
-  const Code lean{rewritten.view(), code.operands, code.fault, code.elements};
+  const LaneProgram program(instructions);
+  const device::Table<Instruction> table(program.code);
+  const Code rewritten{table.view(), code.operands, code.fault, code.elements};
   if (any([](const Instruction& i) { return is_complex(i.result_type); })) {
-    launch<LaneMachine<AnyValue, 1, true>>(lean);
+    launch<LaneMachine<AnyValue, 2, true>>(rewritten, program.slots);
   } else if (any([](const Instruction& i) { return is_bulky(i.op); })) {
-    launch<LaneMachine<std::uint64_t, 4, true>>(lean);
+    launch<LaneMachine<std::uint64_t, 4, true>>(rewritten, program.slots);
   } else if (any([](const Instruction& i) { return size_bytes(i.result_type) > 4; })) {
-    launch<LaneMachine<std::uint64_t, 4, false>>(lean);
+    launch<LaneMachine<std::uint64_t, 8, false>>(rewritten, program.slots);
   } else {
-    launch<LaneMachine<std::uint32_t, 8, false>>(lean);
+    launch<LaneMachine<std::uint32_t, 16, false>>(rewritten, program.slots);
   }
 }
 

@@ -9,6 +9,11 @@
 namespace miniapp::kernels::stencil {
 namespace {
 
+template <class T>
+const Real<T>* as_reals(const T* values) {
+  return reinterpret_cast<const Real<T>*>(values);
+}
+
 template <std::size_t Packs, class Sum, class Number>
 inline void sum_packs(const Number* const* rows, const Sum* weights, Index taps, Index at, Number* out) {
   std::array<Pack<Sum>, Packs> sums{};
@@ -35,14 +40,9 @@ void sum_rows(const std::vector<const Real<T>*>& rows, const std::vector<Sum>& w
   for (; n >= width && i < n; i += width) sum_packs<1>(rows.data(), weights.data(), taps, std::min(i, n - width), out);
   for (; i < n; ++i) {
     Sum sum = 0;
-    for (std::size_t t = 0; t < rows.size(); ++t) sum += weights[t] * rows[t][i];
+    for (std::size_t t = 0; t < weights.size(); ++t) sum += weights[t] * rows[t][i];
     out[i] = static_cast<Real<T>>(sum);
   }
-}
-
-template <class T>
-const Real<T>* as_reals(const T* values) {
-  return reinterpret_cast<const Real<T>*>(values);
 }
 
 // Columns [begin, end) of one row of results.
@@ -53,14 +53,14 @@ struct Segment {
   Index end;
 };
 
-constexpr Index segment_bytes = 8192;
+constexpr Index segment_bytes = 4096;
 
 // Hands each thread's worker the segments of its share of planes x rows x columns. A band of rows is followed
 // through all planes before the next, so that neighbouring planes are still in the second-level cache.
 template <class T, class MakeWorker>
 void for_each_segment(const char* label, Index planes, Index rows, Index columns, const MakeWorker& make_worker) {
   const Index width = std::min(columns, segment_bytes / Index{sizeof(T)});
-  const Index band = std::min(rows, 8 * segment_bytes / Index{sizeof(T)} / width);
+  const Index band = std::min(rows, 16 * segment_bytes / Index{sizeof(T)} / width);
   const Index bands = device::ceil_div(rows, band);
   const Index tiles = device::ceil_div(columns, width) * bands * planes;
   device::for_each_share(label, tiles, device::concurrency(), [&](Index /*share*/, Index first, Index last) {
@@ -178,65 +178,6 @@ class TapWorker {
   std::vector<Wide<T>> sums_;
 };
 
-// One thread's part in a PlanePass: down the columns into a line that stays in the cache, then along that line.
-template <class T>
-class PlaneWorker {
- public:
-  PlaneWorker(const Array& in, const PlanePass& pass, const Array& out)
-      : pass_(pass),
-        in_(device::view<const T***>(in, pass.planes, pass.rows.extent, pass.columns.extent)),
-        out_(device::view<T***>(out, pass.planes, pass.rows.results, pass.columns.results)),
-        down_(pass.down.begin(), pass.down.end()),
-        across_(pass.across.begin(), pass.across.end()),
-        line_(segment_bytes / sizeof(T) + across_.size()),
-        fills_(line_.size(), convert<T>(pass.fill)),
-        rows_(down_.size()) {
-    for (std::size_t k = 0; k < across_.size(); ++k) shifted_.push_back(as_reals(&line_[k]));
-  }
-
-  void operator()(const Segment& segment) {
-    const AxisWindow& columns = pass_.columns;
-    const Index first = segment.begin + columns.first;
-    const Index last = segment.end + columns.first + columns.size - 1;
-    const Index begin = std::max<Index>(first, 0);
-    const Index end = std::min(last, columns.extent);
-    const auto slot = [&](Index column) { return &line_[to_size(column - first)]; };
-    const auto extend = [&](Index column) {
-      const Index image = beyond_edge(column, columns.extent, columns.boundary);
-      if (image == outside) {
-        *slot(column) = fills_[0];
-      } else if (image >= begin && image < end) {
-        *slot(column) = *slot(image);
-      } else {
-        sum_down(segment, image, 1, slot(column));
-      }
-    };
-    sum_down(segment, begin, end - begin, slot(begin));
-    for (Index column = first; column < begin; ++column) extend(column);
-    for (Index column = end; column < last; ++column) extend(column);
-    sum_rows(shifted_, across_, segment.end - segment.begin, &out_(segment.plane, segment.row, segment.begin));
-  }
-
- private:
-  void sum_down(const Segment& segment, Index column, Index count, T* line) {
-    for (Index k = 0; k < pass_.rows.size; ++k) {
-      const Index row = source(pass_.rows, segment.row, k);
-      rows_[to_size(k)] = as_reals(row == outside ? fills_.data() : &in_(segment.plane, row, column));
-    }
-    sum_rows(rows_, down_, count, line);
-  }
-
-  const PlanePass& pass_;
-  View<const T***> in_;
-  View<T***> out_;
-  std::vector<Real<T>> down_;
-  std::vector<Real<T>> across_;
-  std::vector<T> line_;
-  std::vector<T> fills_;
-  std::vector<const Real<T>*> rows_;
-  std::vector<const Real<T>*> shifted_;
-};
-
 }  // namespace
 
 void correlate_on_cpu(const Array& in, const Pass& pass, const Array& out) {
@@ -257,14 +198,6 @@ void correlate_on_cpu(const Array& in, const Pass& pass, const Array& out) {
                                    pass.fill};
     for_each_segment<T>("miniapp::stencil::rows", rows.results() / rows_per_plane, rows_per_plane, columns.results(),
                         [&] { return Worker(job); });
-  });
-}
-
-void filter_planes_on_cpu(const Array& in, const PlanePass& pass, const Array& out) {
-  device::with_inexact_type(in.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    for_each_segment<T>("miniapp::stencil::planes", pass.planes, pass.rows.results, pass.columns.results,
-                        [&] { return PlaneWorker<T>(in, pass, out); });
   });
 }
 

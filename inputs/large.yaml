@@ -1,0 +1,20 @@
+# Arrays of more than 2^31 elements through each kernel, against exact answers. It needs about 20 GB;
+# --set rows=64 makes it small.
+params: {rows: 32800, columns: 65536}
+
+stages:
+  - generate: {shape: ["${rows}", "${columns}"], dims: [y, x], dtype: float32, arrays: {u: y + x % 2}}
+  - generate: {shape: ["${rows}", 1], dims: [y, x], arrays: {row: y}}
+
+  # Row y holds y and y + 1 in equal numbers.
+  - bin: {axes: [{of: u, bins: "${rows}", range: [0, "${rows}"]}], out: {count: n}}
+  - expect: {in: "n[1:-1]", equals: "${columns}"}
+
+  # Two neighbours in a row have the mean y + 1/2 and the variance 1/4; the rows above and below cancel.
+  - stencil: {in: u, kernel: box, size: [3, 2], boundary: [nearest, periodic], out: v}
+  - compute: {mean: row + 0.5}
+  - expect: {in: "v[1:-1]", equals: "mean[1:-1]", rtol: 1e-6}
+  - stencil: {in: u, kernel: derivative, axes: [y], out: v}
+  - expect: {in: v, equals: 1}
+  - covariance: {bands: [u], size: 2, boundary: valid, out: v}
+  - expect: {in: v, equals: 0.5}

@@ -1,0 +1,21 @@
+# The polarimetric covariance of three complex radar channels, over 5 x 5 pixels.
+# As it stands it reads a small synthetic scene, which make_radar_scene.yaml wrote. For a real one in NISAR's layout:
+#   miniapp inputs/radar.yaml --set file=scene.h5 --set group=science/LSAR/RSLC/swaths/frequencyA
+params:
+  file: inputs/synthetic_radar.h5
+  group: ""
+  looks: 5
+  output: out/radar.h5
+
+stages:
+  - read:
+      file: ${file}
+      arrays: {HH: "${group}/HH", HV: "${group}/HV", VV: "${group}/VV"}
+  - compute: {X: 2**0.5 * HV}
+  - covariance: {bands: [HH, X, VV], size: "${looks}", centered: false, out: C}
+  - compute:
+      span: real(C[..., 0] + C[..., 4] + C[..., 8])
+      coherence: abs(C[..., 2]) / sqrt(real(C[..., 0] * C[..., 8]))
+      bounded: ~(coherence > 1.00001)
+  - expect: {in: bounded, equals: true}
+  - write: {file: "${output}", arrays: [C, span, coherence]}

@@ -1,0 +1,1 @@
+"""Times miniapp beside the tools that its users have today."""

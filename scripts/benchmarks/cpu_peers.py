@@ -1,0 +1,126 @@
+"""The peers on a CPU: the fastest known for each job, and what most people use."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import boost_histogram as bh
+import cv2
+import fast_histogram
+import numba
+import numexpr
+import numpy as np
+from scipy import ndimage, stats
+
+from .jobs import EXPRESSION
+from .peer import Array, Peer, Peers, covariance_entries
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+PACKAGES = ["numpy", "scipy", "boost_histogram", "fast_histogram", "numba", "numexpr", "cv2"]
+THREADS = len(os.sched_getaffinity(0))
+xp = np
+
+
+def release() -> None:
+    """Nothing is held between peers."""
+
+
+def _histogram(points: list[Array], bins: int, low: float, high: float, value: Array = None) -> Array:
+    axes = [bh.axis.Regular(bins, low, high, underflow=False, overflow=False) for _ in points]
+    if value is None:
+        return bh.Histogram(*axes, storage=bh.storage.Int64()).fill(*points, threads=THREADS).view()
+
+    def fill(*part: Array) -> Array:
+        return bh.Histogram(*axes, storage=bh.storage.Mean()).fill(*part[:-1], sample=part[-1])
+
+    # The library offers no threads for means, but it lets go of the interpreter's lock.
+    with ThreadPoolExecutor(THREADS) as pool:
+        first, *rest = pool.map(fill, *(np.array_split(x, THREADS) for x in [*points, value]))
+    return sum(rest, first).view()
+
+
+def _b1(a: Array, b: Array, c: Array) -> Peers:
+    box = [(0, 1)] * 3
+    yield Peer("boost-histogram", lambda: _histogram([a, b, c], 128, 0, 1))
+    yield Peer("fast-histogram", lambda: fast_histogram.histogramdd((a, b, c), 128, box))
+    yield Peer("numpy.histogramdd", lambda: np.histogramdd((a, b, c), 128, box)[0])
+
+
+def _b2(a: Array, b: Array, c: Array, v: Array) -> Peers:
+    def from_boost(cells: Array) -> tuple[Array, ...]:
+        n = cells.count
+        return (
+            n,
+            np.where(n > 0, cells.value, np.nan),
+            np.sqrt(cells["_sum_of_deltas_squared"] / np.where(n, n, np.nan)),
+        )
+
+    def with_scipy() -> tuple[Array, ...]:
+        first = stats.binned_statistic_dd((a, b, c), v, "count", 64, [(-4, 4)] * 3)
+        rest = [
+            stats.binned_statistic_dd((a, b, c), v, kind, binned_statistic_result=first) for kind in ["mean", "std"]
+        ]
+        return tuple(result.statistic for result in [first, *rest])
+
+    yield Peer("boost-histogram", lambda: _histogram([a, b, c], 64, -4, 4, v), from_boost)
+    yield Peer("scipy.stats.binned_statistic_dd", with_scipy)
+
+
+def _laplacian(u: Array, out: Array) -> Array:
+    nz, ny, nx = u.shape
+    for i in numba.prange(nz):
+        for j in range(ny):
+            row, to = u[i, j], out[i, j]
+            below, above, south, north = u[(i + nz - 1) % nz, j], u[(i + 1) % nz, j], u[i, j - 1], u[i, (j + 1) % ny]
+            for k in range(1, nx - 1):
+                to[k] = below[k] + above[k] + south[k] + north[k] + row[k - 1] + row[k + 1] - 6 * row[k]
+            for k in (0, nx - 1):
+                to[k] = below[k] + above[k] + south[k] + north[k] + row[k - 1] + row[(k + 1) % nx] - 6 * row[k]
+    return out
+
+
+def _s1(a: Array) -> Peers:
+    out, compiled = np.empty_like(a), numba.njit(parallel=True, fastmath=True)(_laplacian)
+    yield Peer("numba", lambda: compiled(a, out))
+    yield Peer("scipy.ndimage", lambda: ndimage.laplace(a, out, mode="wrap"))
+
+
+def _s2(a: Array) -> Peers:
+    out = np.empty_like(a)
+    yield Peer("OpenCV", lambda: cv2.GaussianBlur(a, (17, 17), 2, dst=out, borderType=cv2.BORDER_REFLECT))
+    yield Peer("scipy.ndimage", lambda: ndimage.gaussian_filter(a, 2, output=out))
+
+
+def _covariance(bands: list[Array], size: int, *, centered: bool) -> Peers:
+    out = np.empty((*bands[0].shape, 9), bands[0].dtype)
+
+    def opencv_box(image: Array) -> Array:
+        channels = image.view(np.float32).reshape(*image.shape, -1)
+        return cv2.blur(channels, (size, size), borderType=cv2.BORDER_REFLECT).view(image.dtype).reshape(image.shape)
+
+    def with_box(box: Callable[[Array], Array]) -> Array:
+        return np.stack(covariance_entries(bands, box, centered=centered), -1, out=out)
+
+    yield Peer("OpenCV", lambda: with_box(opencv_box))
+    yield Peer("scipy.ndimage", lambda: with_box(lambda image: ndimage.uniform_filter(image, size)))
+
+
+def _e1(a: Array, b: Array, c: Array) -> Peers:
+    out = np.empty_like(a)
+    yield Peer("numexpr", lambda: numexpr.evaluate(EXPRESSION, {"a": a, "b": b, "c": c}, out=out))
+    yield Peer("NumPy", lambda: np.sqrt(a * a + b * b) * c + np.where(a > b, a, 2 * b))
+
+
+PEERS: dict[str, Callable[..., Peers]] = {
+    "B1": _b1,
+    "B2": _b2,
+    "S1": _s1,
+    "S2": _s2,
+    "C1": lambda *bands: _covariance(list(bands), 5, centered=True),
+    "C2": lambda *bands: _covariance(list(bands), 7, centered=False),
+    "E1": _e1,
+}

@@ -1,0 +1,137 @@
+"""The peers on a GPU. Each job is written once, and compiled by both PyTorch and JAX; CuPy is what most people use."""
+
+from __future__ import annotations
+
+import gc
+import os
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The GPU is shared with the others.
+
+import cupy
+import jax
+import jax.numpy as jnp
+import numpy as np
+import torch
+from cupyx.scipy import ndimage
+
+from .peer import Array, Peer, Peers, covariance_entries
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+
+jax.config.update("jax_enable_x64", val=True)
+PACKAGES = ["cupy", "torch", "jax"]
+xp = cupy
+
+_GAUSSIAN = np.exp(-0.5 * (np.arange(-8, 9) / 2) ** 2)
+GAUSSIAN = (_GAUSSIAN / _GAUSSIAN.sum()).tolist()
+
+
+def release() -> None:
+    """Give back the memory that the libraries keep for later."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    cupy.get_default_memory_pool().free_all_blocks()
+
+
+def _cell_sums(
+    lib: ModuleType, points: list[Array], bins: int, ends: tuple[int, int], terms: list[Array]
+) -> list[Array]:
+    """Return the count and the sum of each of `terms` by cell. Cells come from arithmetic, not from exact edges."""
+    cell: Array = 0
+    inside: Array = True
+    for x in points:
+        position = lib.floor((x - ends[0]) * (bins / (ends[1] - ends[0])))
+        cell, inside = cell * bins + position, inside & (position >= 0) & (position < bins)
+    cell = lib.where(inside, cell, bins**3)
+    if lib is torch:
+        index = cell.long()
+        ones = torch.ones_like(index, dtype=torch.int32)
+        sums = [torch.zeros(bins**3 + 1, dtype=t.dtype, device="cuda").index_add_(0, index, t) for t in [ones, *terms]]
+    else:
+        index = cell.astype("int32")
+        sums = [jnp.zeros(bins**3 + 1, t.dtype).at[index].add(t) for t in [jnp.ones_like(index), *terms]]
+    return [total[:-1].reshape(bins, bins, bins) for total in sums]
+
+
+def _b1(lib: ModuleType, a: Array, b: Array, c: Array) -> Array:
+    return _cell_sums(lib, [a, b, c], 128, (0, 1), [])[0]
+
+
+def _b2(lib: ModuleType, a: Array, b: Array, c: Array, v: Array) -> tuple[Array, ...]:
+    n, first, second = _cell_sums(lib, [a, b, c], 64, (-4, 4), [v, v * v])
+    return n, first / n, lib.sqrt(abs(second / n - (first / n) ** 2))
+
+
+def _s1(lib: ModuleType, a: Array) -> Array:
+    return sum(lib.roll(a, shift, axis) for axis in range(3) for shift in (-1, 1)) - 6 * a
+
+
+def _separable(lib: ModuleType, weights: list[float], image: Array) -> Array:
+    """Filter both axes of a square image, with the boundary reflected."""
+    n, radius = len(image), len(weights) // 2
+    i = lib.arange(-radius, n + radius, **({"device": "cuda"} if lib is torch else {}))
+    i = lib.where(i < 0, -1 - i, lib.where(i < n, i, 2 * n - 1 - i))
+    padded = image[i[:, None], i]
+    down: Array = sum(w * padded[k : k + n] for k, w in enumerate(weights))
+    return sum(w * down[:, k : k + n] for k, w in enumerate(weights))
+
+
+def _s2(lib: ModuleType, a: Array) -> Array:
+    return _separable(lib, GAUSSIAN, a)
+
+
+def _c1(lib: ModuleType, *bands: Array) -> Array:
+    return lib.stack(covariance_entries(list(bands), partial(_separable, lib, [1 / 5] * 5), centered=True), -1)
+
+
+def _c2(lib: ModuleType, *bands: Array) -> Array:
+    return lib.stack(covariance_entries(list(bands), partial(_separable, lib, [1 / 7] * 7), centered=False), -1)
+
+
+def _e1(lib: ModuleType, a: Array, b: Array, c: Array) -> Array:
+    return lib.sqrt(a * a + b * b) * c + lib.where(a > b, a, 2 * b)
+
+
+def _cupy_b2(a: Array, b: Array, c: Array, v: Array) -> tuple[Array, ...]:
+    n, first, second = (cupy.histogramdd((a, b, c), 64, [(-4, 4)] * 3, weights=w)[0] for w in (None, v, v * v))
+    return n, first / n, cupy.sqrt(abs(second / n - (first / n) ** 2))
+
+
+def _cupy_covariance(*bands: Array, size: int, centered: bool) -> Array:
+    return cupy.stack(
+        covariance_entries(list(bands), partial(ndimage.uniform_filter, size=size), centered=centered), -1
+    )
+
+
+def _waited(function: Callable[..., Any], *arrays: Array) -> Array:
+    answer = function(*arrays)
+    jax.block_until_ready(answer)
+    torch.cuda.synchronize()
+    return answer
+
+
+def _as_cupy(answer: Array) -> tuple[Array, ...]:
+    return tuple(cupy.from_dlpack(part) for part in (answer if isinstance(answer, tuple) else (answer,)))
+
+
+def _peers(formula: Callable[..., Any], with_cupy: Callable[..., Any], *arrays: Array) -> Peers:
+    if arrays[0].dtype.kind != "c":  # PyTorch does not compile complex arithmetic.
+        compiled = torch.compile(partial(formula, torch), dynamic=False)
+        yield Peer("torch.compile", partial(_waited, compiled, *map(torch.from_dlpack, arrays)), _as_cupy)
+    yield Peer("jax.jit", partial(_waited, jax.jit(partial(formula, jnp)), *map(jnp.from_dlpack, arrays)), _as_cupy)
+    yield Peer("CuPy", partial(_waited, with_cupy, *arrays))
+
+
+PEERS: dict[str, Callable[..., Peers]] = {
+    "B1": partial(_peers, _b1, lambda *points: cupy.histogramdd(points, 128, [(0, 1)] * 3)[0]),
+    "B2": partial(_peers, _b2, _cupy_b2),
+    "S1": partial(_peers, _s1, partial(ndimage.laplace, mode="wrap")),
+    "S2": partial(_peers, _s2, partial(ndimage.gaussian_filter, sigma=2)),
+    "C1": partial(_peers, _c1, partial(_cupy_covariance, size=5, centered=True)),
+    "C2": partial(_peers, _c2, partial(_cupy_covariance, size=7, centered=False)),
+    "E1": partial(_peers, _e1, partial(_e1, cupy)),
+}

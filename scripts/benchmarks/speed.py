@@ -1,0 +1,92 @@
+"""Ours against the peers, on the same arrays."""
+
+from __future__ import annotations
+
+import importlib
+import statistics
+import time
+from typing import TYPE_CHECKING
+
+import h5py
+
+from . import ours
+from .jobs import COPY
+
+if TYPE_CHECKING:
+    from pathlib import Path
+    from types import ModuleType
+
+    from .jobs import Job
+    from .peer import Array, Peer
+
+SLOW_SECONDS = 2  # A peer slower than this is timed once.
+ROUNDS = 5  # Ours and the fastest peer take turns, so that both meet the same neighbours on a shared machine.
+
+
+def _time(peer: Peer) -> tuple[float, tuple[Array, ...]]:
+    answer = peer.run()  # Compiles, and warms the caches.
+    times: list[float] = []
+    while len(times) < ours.REPEATS and sum(times) < SLOW_SECONDS * max(len(times), 1):
+        del answer
+        start = time.perf_counter()
+        answer = peer.run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), peer.results(answer)
+
+
+def agree(xp: ModuleType, got: Array, want: Array, tolerance: float) -> bool:
+    """Tell whether two arrays have NaN in the same places, and are otherwise within `tolerance` of the largest."""
+    if got.shape != want.shape or not bool((xp.isnan(got) == xp.isnan(want)).all()):
+        return False
+    return bool(xp.nanmax(abs(got - want)) <= tolerance * xp.nanmax(abs(want)))
+
+
+def _race(
+    binary: Path, job: Job, peers: ModuleType, folder: Path, shape: list[int]
+) -> tuple[ours.Run, dict[str, float], list[str]]:
+    """Return our median run, each peer's time, and the peers whose answer differs."""
+    write = {"write": {"file": "arrays.h5", "arrays": [*job.inputs, *job.outputs]}}
+    ours.run(binary, [*job.stages(shape), write], folder)
+    with h5py.File(folder / "arrays.h5") as f:
+        inputs, outputs = ([peers.xp.asarray(f[name][...]) for name in names] for names in (job.inputs, job.outputs))
+    (folder / "arrays.h5").unlink()
+
+    field = list(peers.PEERS[job.name](*inputs))
+    times, disagreeing = {}, []
+    for peer in field:
+        times[peer.name], theirs = _time(peer)
+        if not all(agree(peers.xp, a, b, job.tolerance) for a, b in zip(outputs, theirs, strict=True)):
+            disagreeing.append(peer.name)
+        del theirs
+        peers.release()
+
+    fastest = min(field, key=lambda peer: times[peer.name])
+    rounds = [(ours.run(binary, job.stages(shape), folder), _time(fastest)[0]) for _ in range(ROUNDS)]
+    times[fastest.name] = statistics.median(seconds for _, seconds in rounds)
+    return sorted((run for run, _ in rounds), key=lambda run: run.seconds)[ROUNDS // 2], times, disagreeing
+
+
+def compare(binary: Path, jobs: list[Job], folder: Path, *, gpu: bool) -> bool:
+    """Print a row for each job, and return whether every answer agreed."""
+    peers = importlib.import_module(".gpu_peers" if gpu else ".cpu_peers", __package__)
+    print("Peers:", ", ".join(f"{name} {importlib.import_module(name).__version__}" for name in peers.PACKAGES))
+    copy = ours.run(binary, COPY.stages(COPY.shape(gpu=gpu)), folder)
+    print(f"Copy: {copy.bandwidth / 1e9:.1f} GB/s on {copy.report['backend']}, {copy.report['threads']} thread(s)\n")
+    print(
+        "| Job | Ours, ms | Share of copy | Fastest peer, ms | Ratio | Target | Other peers, ms |\n" + "|---" * 7 + "|"
+    )
+    all_agree = True
+    for job in jobs:
+        run, times, disagreeing = _race(binary, job, peers, folder, job.shape(gpu=gpu))
+        peers.release()
+        ranked = [f"{name} {1e3 * times[name]:.{2 if gpu else 0}f}" for name in sorted(times, key=times.__getitem__)]
+        ratio, target = min(times.values()) / run.seconds, job.targets[gpu] if job.targets else 0
+        verdict = f"{target:g}{'' if ratio >= target else ' (missed)'}"
+        print(
+            f"| {job.name} | {1e3 * run.seconds:.{2 if gpu else 1}f} | {run.bandwidth / copy.bandwidth:.0%} "
+            f"| {ranked[0]} | {ratio:.2f} | {verdict} | {', '.join(ranked[1:])} |",
+        )
+        if disagreeing:
+            print(f"{job.name}: THE ANSWER DIFFERS from that of {', '.join(disagreeing)}")
+            all_agree = False
+    return all_agree

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Runs a deck on one node. Submit it from the project's folder, after scripts/build.
+#   CPU node:  sbatch --cpus-per-task=32 scripts/job.slurm inputs/input.yaml
+#   GPU node:  sbatch --gpus=1 scripts/job.slurm inputs/input.yaml
+# Further arguments go to miniapp. MINIAPP names a program other than the one chosen below.
+#SBATCH --job-name=miniapp
+#SBATCH --nodes=1
+#SBATCH --ntasks=1
+#SBATCH --time=00:30:00
+#SBATCH --output=miniapp-%j.log
+set -euo pipefail
+
+preset=openmp
+[[ -z ${SLURM_JOB_GPUS:-}${SLURM_GPUS_ON_NODE:-} ]] || preset=cuda
+
+# The OpenMP runtime reads these before the program starts, so only a script can bind its threads.
+export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1} OMP_PROC_BIND=spread OMP_PLACES=cores
+
+# srun does not inherit --cpus-per-task from sbatch in every version of Slurm.
+srun --cpus-per-task="$OMP_NUM_THREADS" "${MINIAPP:-build/$preset/miniapp}" \
+  --report "miniapp-${SLURM_JOB_ID}.json" "${@:-inputs/input.yaml}"

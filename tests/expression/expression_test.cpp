@@ -1,0 +1,156 @@
+// The values on the right are Python's and NumPy 2's.
+#include "expression/expression.hpp"
+
+#include "expression/fusion.hpp"
+#include "support.hpp"
+
+namespace miniapp::test {
+namespace {
+
+const std::string operands = R"(
+  - generate: {shape: [4], dims: [k], arrays: {d: 1.5 * k - 2.5}}
+  - generate: {shape: [4], dims: [k], dtype: int64, arrays: {n: 5 * k - 7}}
+  - compute: {z: d + 2j}
+)";
+
+// d is -2.5, -1, 0.5, 2 and n is -7, -2, 3, 8.
+testing::AssertionResult gives(const std::string& text, const std::string& want, const char* rtol = "0") {
+  return holds(operands + fmt::format("  - compute: {{r: \"{}\"}}\n  - expect: {{in: r, equals: {}, rtol: {}}}\n", text,
+                                      want, rtol));
+}
+
+expression::Arrays one_of_each() {
+  expression::Arrays arrays;
+  for (int t = 0; t < 7; ++t) arrays[std::string(1, "binsdcz"[t])] = Array::make(static_cast<DType>(t), {4});
+  return arrays;
+}
+
+TEST(Expression, PrecedenceIsPythons) {
+  EXPECT_TRUE(gives("-d**2 + 2**-1", "[-5.75, -0.5, 0.25, -3.5]"));
+  EXPECT_TRUE(gives("2**3**2 - 8 / 4 / 2 - 1 - 1", "509"));
+  EXPECT_TRUE(gives("n & 6 | 1 << 2 + 1 ^ 1", "[9, 15, 11, 9]"));
+  EXPECT_TRUE(gives("(d > 0) | ~(n != -7)", "[true, false, true, true]"));
+  EXPECT_TRUE(gives("-7 // 2 + -7 % 3 + 7.5 % -2 + 0x10 + 1_0", "23.5"));
+}
+
+TEST(Expression, IntegersFloorWrapAndNeverTrap) {
+  EXPECT_TRUE(gives("n // 3", "[-3, -1, 1, 2]"));
+  EXPECT_TRUE(gives("n % -3", "[-1, -2, 0, -1]"));
+  EXPECT_TRUE(gives("n // 0 + n % 0", "0"));
+  EXPECT_TRUE(gives("(0 * n - 2**62 - 2**62) // -1", "-9223372036854775808"));
+  EXPECT_TRUE(gives("int32(n) * 2**30", "[1073741824, -2147483648, -1073741824, 0]"));
+  EXPECT_TRUE(gives("(n << 64) + (n >> 64) + (n >> 1)", "[-5, -2, 1, 4]"));
+  EXPECT_TRUE(gives("n**3 + 2**abs(n)", "[-215, -4, 35, 768]"));
+  EXPECT_TRUE(gives("int32(d * 1e9)", "[-2147483648, -1000000000, 500000000, 2000000000]"));
+  EXPECT_THAT(refusal(operands + "  - compute: {r: 2**n}"), says({"exit 1", "negative"}));
+}
+
+TEST(Expression, FloatsFollowNumPy) {
+  EXPECT_TRUE(gives("round(d) + 10 * floor(d) + 100 * ceil(d)", "[-232, -111, 100, 222]"));
+  EXPECT_TRUE(gives("d // 0.1", "[-25, -10, 4, 19]"));
+  EXPECT_TRUE(gives("d % 2", "[1.5, 1, 0.5, 0]"));
+  EXPECT_TRUE(gives("minimum(1, sqrt(d + 0.5))", "[nan, nan, 1, 1]"));
+  EXPECT_TRUE(gives("clip(where(n, d, 9), -2, 1)", "[-2, -1, 0.5, 1]"));
+  EXPECT_TRUE(gives("2 * isnan(log(d)) + isfinite(1 / (d + 1))", "[3, 2, 1, 1]"));
+  EXPECT_TRUE(gives("float32(d) * float32(d) + (float32(d) >= 0.5)", "[6.25, 1, 1.25, 5]"));
+  EXPECT_TRUE(gives("sinc(d[2]) + sinc(0)", "1.6366197723675815", "1e-15"));
+  EXPECT_TRUE(gives("exp(d[2]) + 2 * log10(d[3]) + 4 * tanh(d[2]) + d[3]**1.5", "6.927677015814319", "1e-14"));
+  EXPECT_TRUE(gives("sin(d[2]) + 2 * cos(d[2]) + 4 * tan(d[2])", "4.4198006217601105", "1e-14"));
+  EXPECT_TRUE(gives("(arcsin(d[2]) + 2 * arccos(d[2]) + 4 * arctan(d[1]) + arctan2(d[1], 0)) / pi",
+                    "-0.6666666666666666", "1e-14"));
+  EXPECT_TRUE(gives("hypot(d[3] * 2e200, 3e200)", "5e200", "1e-15"));
+}
+
+TEST(Expression, ComplexNumbers) {
+  EXPECT_TRUE(gives("real(z * conj(z)) + imag(z**3)", "[39.75, 3, -2.25, 24]"));
+  EXPECT_TRUE(gives("abs(z * 1e200 / (z * 2e200j) + 0.5j) < 1e-15", "true"));
+  EXPECT_TRUE(gives("angle(z[3]) + angle(d[0])", "3.9269908169872414", "1e-15"));
+  EXPECT_TRUE(gives("abs(sqrt(z)**2 - exp(log(z))) + abs(sin(arcsin(z)) - (z**0.25)**4) < 1e-13", "true"));
+}
+
+TEST(Expression, PromotesAsNumPy2) {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"i + 1", "int32"},          {"i * 0.5", "float64"},        {"s * 0.1", "float32"},
+      {"s * i", "float64"},        {"s * d[0]", "float64"},       {"s * pi", "float32"},
+      {"s * sqrt(2)", "float64"},  {"s * 1j", "complex64"},       {"i * 1j", "complex128"},
+      {"c * d", "complex128"},     {"abs(c)", "float32"},         {"b + b", "bool"},
+      {"b + 1", "int64"},          {"b // b", "int64"},           {"sqrt(b)", "float64"},
+      {"n / n", "float64"},        {"i < 2**40", "bool"},         {"where(b, s, 0)", "float32"},
+      {"where(b, 1, 0)", "int64"}, {"complex(s, 0)", "complex64"}};
+  for (const auto& [text, want] : cases)
+    EXPECT_EQ(name_of(expression::compile(text, one_of_each()).dtype()), want) << text;
+}
+
+TEST(Expression, ErrorsSayWhatToWrite) {
+  const std::vector<std::pair<std::string, std::string>> cases{{"d +", "at the end"},
+                                                               {"sqr(d)", "\"sqrt\""},
+                                                               {"0 < d < 1", "(a < b) & (b < c)"},
+                                                               {"d > 0 & d", "brackets"},
+                                                               {"b and b", "use &"},
+                                                               {"b - b", "use ^"},
+                                                               {"i + 2**40", "int32"},
+                                                               {"n**-1", "-1.0"},
+                                                               {"hypot(d)", "2 arguments"},
+                                                               {"d[n]", "subscript"},
+                                                               {"2d", "needs *"},
+                                                               {"z // 2", "real"},
+                                                               {"9**9**9", "2^127"},
+                                                               {std::string(257, '(') + "1", "256"},
+                                                               {std::string(9999, '-') + "1", "256"}};
+  for (const auto& entry : cases) {
+    EXPECT_THAT(error_from([&] { expression::compile(entry.first, one_of_each()); }), says({"exit 2", entry.second}));
+  }
+}
+
+TEST(Expression, LongAndDeepOnesNeedFewSlots) {
+  std::string chain = "d";
+  std::string nest = "d";
+  for (int i = 1; i < 20000; ++i) chain += "+d";
+  for (int i = 0; i < 256; ++i) nest = "2*d+(" + nest + ")";
+  EXPECT_TRUE(gives(chain, "[-50000, -20000, 10000, 40000]"));
+  EXPECT_TRUE(gives(nest, "[-1282.5, -513, 256.5, 1026]"));
+}
+
+TEST(Fusion, SharesAPassUnlessAnEntryNeedsOtherElementsOfAnEarlierOne) {
+  expression::Arrays arrays = one_of_each();
+  std::vector<expression::Assignment> entries;
+  const auto passes_after = [&](const std::string& name, const char* text) {
+    entries.push_back({expression::compile(text, arrays), Array::make(DType::float64, {4})});
+    arrays[name] = entries.back().result;
+    return expression::fuse(entries).size();
+  };
+  EXPECT_EQ(passes_after("p", "d * d"), 1);
+  EXPECT_EQ(passes_after("q", "p + d"), 1);
+  EXPECT_EQ(expression::fuse(entries)[0].code.size(), 5);  // One load, two operations, two stores.
+  EXPECT_EQ(passes_after("r", "q[::-1]"), 2);
+}
+
+TEST(Fusion, SlicesBroadcastsAndManyEarlierEntries) {
+  std::string entries = "e0: u";
+  for (int i = 1; i < 30; ++i) entries += fmt::format(", e{}: e{} + 1", i, i - 1);
+  entries += ", sum: e0";
+  for (int i = 1; i < 30; ++i) entries += fmt::format(" + e{}", i);
+  EXPECT_TRUE(holds(R"(
+  - generate: {shape: [3, 5, 71], dims: [i, j, k], arrays: {u: 1000 * i + 100 * j + k, total: 30 * u + 435}}
+  - generate: {shape: [3, 3, 36], dims: [i, j, k], arrays: {want: 1000 * (2 - i) + 100 * (j + 1) + 2 * k - (1000 * i + 70)}}
+  - compute: {got: "u[::-1, 1:-1, ::2] - u[:, 0, -1][:, None, None]"}
+  - expect: {in: got, equals: want}
+  - compute: {)" + entries +
+                    "}\n  - expect: {in: sum, equals: total}"));
+}
+
+// Philox4x32-10 of a zero counter and key starts 6627e8d5 e169c58d, as Random123's own test vectors say.
+TEST(Expression, RandomNumbersDependOnlyOnSeedAndFlatIndex) {
+  EXPECT_TRUE(holds(R"(
+  - generate: {shape: [600], arrays: {flat: uniform(0), g: normal(7)}}
+  - generate: {shape: [2, 300], arrays: {folded: uniform(0)}}
+  - compute: {bits: "int64(flat[0] * 2**53) == 0x6627e8d5e169c58d >> 11"}
+  - expect: {in: bits, equals: true}
+  - expect: {in: "folded[1]", equals: "flat[300:]"}
+  - bin: {axes: [{of: g, edges: [-inf, inf]}], value: g, out: {mean: m, std: s}}
+  - expect: {in: m, equals: 0, atol: 0.15}
+  - expect: {in: s, equals: 1, atol: 0.1})"));
+}
+
+}  // namespace
+}  // namespace miniapp::test

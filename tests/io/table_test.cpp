@@ -1,0 +1,96 @@
+#include <zlib.h>
+
+#include "support.hpp"
+
+namespace miniapp::test {
+namespace {
+
+class Table : public InFolder {
+ protected:
+  static std::string reading(const std::string& bytes, const std::string& source, const std::string& options = "") {
+    put("t.csv", bytes);
+    return fmt::format("  - read: {{file: t.csv, arrays: {{r: {}}}{}}}\n", source, options);
+  }
+
+  static testing::AssertionResult reads(const std::string& bytes, const std::string& source, const std::string& want,
+                                        const std::string& options = "") {
+    return holds(reading(bytes, source, options) + "  - expect: {in: r, equals: " + want + "}") << "\n" << bytes;
+  }
+};
+
+TEST_F(Table, EveryWayOfSavingGivesTheSameColumn) {
+  for (const char* bytes : {
+           "x,depth,note\n1.5,-20.25,a\n2.5,1e3,b\n3.5,,c\n",
+           "\xEF\xBB\xBF"
+           "depth,x\r\n-20.25,1\r\n1e3,2\r\nNA,3",
+           "x\t DEPTH \r1\t-20.25\t\r2\t1000\r3\t\r",
+           "x;depth\n1,5;-20,25\n2,5;1000\n3,5;#N/A\n",
+           "sep=|\nx | depth\n1 | -20.25\n\n2 | 1000\n3 | nan\n|\n",
+           "Survey of 2019\n\n# one, two\nsite,depth\nPier 12 North,-20.25\n\"a, \"\"b\"\"\nc\",\"1e3\"\nd,\n",
+           "Survey,,\n,,\nx,depth,note\n1,-20.25,\n2,1000,\n3,,\n",
+           "x,depth\n\"1,5\",\"-20,25\"\n2,1000\n3,\n",
+           "# made by hand\n#  x   depth\n  1.5  -2.025D+01\n  2.5  +1000. # deep\n  3.5  NaN\n",
+           "Depths by year\n x depth note\n 01 -20.25 one word\n 02 1000 two\n 03 NA three\n",
+       }) {
+    EXPECT_TRUE(reads(bytes, "depth", "[-20.25, 1000, nan]"));
+  }
+}
+
+TEST_F(Table, ColumnsByNumberSlicesAndOverruledDialects) {
+  EXPECT_TRUE(reads("1\t 2\t\n3\t 4\n", "1", "[2, 4]"));
+  EXPECT_TRUE(reads("1,2\n3,4\n", "1", "[2, 4]"));
+  EXPECT_TRUE(reads("1,5 2,5\n3,5 4,5\n", "1", "[2.5, 4.5]"));
+  EXPECT_TRUE(reads("v\n0\n1\n2\n3\n4\n", "{from: v, slice: '3::-2'}", "[3, 1]"));
+  EXPECT_TRUE(reads("x,2019\n1,7\n2,8\n", "2019", "[7, 8]"));
+  EXPECT_TRUE(reads("id\n9007199254740993\n", "{from: id, dtype: int64}", "[9007199254740993]"));
+  EXPECT_TRUE(reads("1 2\n3 4\nx!d\n1!2,5\n", "d", "[2.5]", ", separator: '!', decimal: ',', skip_rows: 2"));
+  EXPECT_TRUE(reads("depth\n1,5\n2,5\n", "depth", "[1.5, 2.5]", ", decimal: ','"));
+  EXPECT_TRUE(reads("x,y\n", "y", "[]"));
+}
+
+TEST_F(Table, ARowOfUnitsIsSkippedWithAWarning) {
+  EXPECT_THAT(
+      run_deck("stages:\n" + reading("x,y\nm,s\n1,2\n3,4\n", "y") + "  - expect: {in: r, equals: [2, 4]}").warnings,
+      says({"1 row(s) of text"}));
+}
+
+TEST_F(Table, ARowOfTotalsDrawsAWarningUnlessItIsSlicedOff) {
+  const std::string bytes = "site,y\na,1\nb,2\nTotal,3\n";
+  EXPECT_THAT(run_deck("stages:\n" + reading(bytes, "y")).warnings, says({"t.csv:4", "Total", ":-1"}));
+  EXPECT_EQ(run_deck("stages:\n" + reading(bytes, "{from: y, slice: ':-1'}")).warnings, "");
+}
+
+TEST_F(Table, AmbiguitiesAreNamed) {
+  EXPECT_THAT(refusal(reading("depth\n1,5\n2,5\n", "0")), says({"t.csv:2", "decimal comma"}));
+  EXPECT_THAT(refusal(reading("a\tb\n1,234\t5\n", "a")), says({"t.csv:2", "thousands"}));
+  EXPECT_THAT(refusal(reading("1,2o\n3,4\n5,6\n", "0")), says({"t.csv:1", "header or a damaged row"}));
+  EXPECT_THAT(refusal(reading("a,a\n1,2\n", "a")), says({"two columns"}));
+}
+
+TEST_F(Table, BadCellsAndRowsGiveTheirLine) {
+  EXPECT_THAT(refusal(reading("x,y\n1,4o\n3,4\n5,6\n", "y")), says({"exit 1", "t.csv:2", "\"4o\""}));
+  EXPECT_THAT(refusal(reading("x,y\n1,2\n#DIV/0!,4\n5,6\n7,8\n", "x")), says({"t.csv:3", "#DIV/0!"}));
+  EXPECT_THAT(refusal(reading("x,y\n1,2\n3,4\n5", "y")), says({"t.csv:4", "cut short"}));
+  EXPECT_THAT(refusal(reading("x,y\n1,2\n3,4\n5,6,7\n", "y")), says({"t.csv:4", "3 cells"}));
+  EXPECT_THAT(refusal(reading("x,y\n1,2\n3,\"4\n", "y")), says({"t.csv:3", "never closed"}));
+  EXPECT_THAT(refusal(reading("x\n33444739\n", "x", ", dtype: float32")), says({"t.csv:2", "33444739"}));
+  EXPECT_THAT(refusal(reading("x\n2.5\n", "x", ", dtype: int32")), says({"not an integer"}));
+  EXPECT_THAT(refusal(reading("x,depth\n1,2\n", "dpeth")), says({"did you mean \"depth\""}));
+  EXPECT_THAT(refusal(reading(std::string("x\0\n\0001\0", 6), "x")), says({"UTF-8"}));
+  EXPECT_THAT(refusal(reading("", "x")), says({"no rows"}));
+}
+
+TEST_F(Table, LongGzippedFilesReadWholeOrAreRefused) {
+  std::string text = "i\r\n";
+  for (int i = 0; i < 100000; ++i) text += std::to_string(i) + "\r\n";
+  gzFile file = gzopen("t.gz", "wb");
+  gzputs(file, text.c_str());
+  gzclose(file);
+  const std::string packed = get("t.gz");
+  EXPECT_TRUE(holds(reading(packed, "i") +
+                    "  - generate: {shape: [1e5], dims: [i], arrays: {w: i}}\n  - expect: {in: r, equals: w}"));
+  EXPECT_THAT(refusal(reading(packed.substr(0, packed.size() / 2), "i")), says({"exit 1", "t.csv", "truncated"}));
+}
+
+}  // namespace
+}  // namespace miniapp::test

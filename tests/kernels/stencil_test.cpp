@@ -1,0 +1,156 @@
+#include "kernels/stencil/stencil.hpp"
+
+#include "support.hpp"
+
+namespace miniapp::test {
+namespace {
+
+using kernels::Stencil;
+
+Shape input_shape(const Window& window) {
+  Shape shape;
+  for (const AxisWindow& axis : window) shape.push_back(axis.extent);
+  return shape;
+}
+
+// The weights of every cell of the window, in C order.
+std::vector<double> dense_weights(const Stencil& stencil) {
+  std::vector<double> weights{1};
+  for (std::size_t a = 0; a < stencil.window.size(); ++a) {
+    std::vector<double> longer;
+    for (const double w : weights) {
+      for (Index k = 0; k < stencil.window[a].size; ++k)
+        longer.push_back(stencil.factors.empty() ? 0 : w * stencil.factors[a][to_size(k)]);
+    }
+    weights = longer;
+  }
+  for (const kernels::Tap& tap : stencil.taps) weights[to_size(tap.cell)] = tap.weight;
+  return weights;
+}
+
+Numbers oracle(const Numbers& input, const Stencil& stencil) {
+  const std::vector<double> weights = dense_weights(stencil);
+  Numbers want;
+  for (Index i = 0; i < element_count(result_shape(stencil.window)); ++i) {
+    const Numbers cells = window_values(input, stencil.window, i, stencil.fill);
+    Number sum;
+    double used = 0;
+    double total = 0;
+    for (std::size_t k = 0; k < cells.size(); ++k) {
+      total += weights[k];
+      if (weights[k] == 0 || (stencil.skip_nan && std::isnan(cells[k].real()))) continue;
+      sum += weights[k] * cells[k];
+      used += weights[k];
+    }
+    want.push_back(stencil.skip_nan ? sum * (total / used) : sum);
+  }
+  return want;
+}
+
+Numbers run(const Array& in, const Stencil& stencil, Variant variant) {
+  const Array out = poisoned(inexact(in.dtype), result_shape(stencil.window));
+  kernels::correlate(in, stencil, out, variant);
+  return download(out);
+}
+
+void check(Random& random, const Stencil& stencil, DType dtype, double nan_share) {
+  const Shape shape = input_shape(stencil.window);
+  const Numbers input = random.numbers(element_count(shape), dtype, nan_share);
+  const Numbers want = oracle(input, stencil);
+  for (const Variant variant : variants()) {
+    EXPECT_TRUE(near(run(upload(input, dtype, shape), stencil, variant), want, is_single(dtype) ? 1e-5 : 1e-12))
+        << describe(shape) << " " << name_of(dtype) << " variant " << static_cast<int>(variant);
+  }
+}
+
+std::vector<double> random_factor(Random& random, Index size) {
+  std::vector<double> factor;
+  double total = 0;
+  for (Index k = 0; k < size; ++k) total += factor.emplace_back(1.1 + random.number());
+  for (double& weight : factor) weight /= total;
+  return factor;
+}
+
+Stencil random_stencil(Random& random, bool separable) {
+  Stencil stencil;
+  stencil.skip_nan = random.between(0, 3) == 0;
+  stencil.fill = random.pick({0.0, 0.75, double{NAN}});
+  const Index rank = random.between(1, 5);
+  Index cells = 1;
+  for (Index a = 0; a < rank; ++a) {
+    const Index extent = rank < 3 ? random.pick({1, 2, 7, 33, 70}) : random.pick({1, 2, 3, rank == 3 ? 35 : 5});
+    const Index size = random.between(0, 2) == 0 ? 1 : random.between(2, rank < 3 ? 10 : 3);
+    stencil.window.push_back(random.window(extent, size));
+    if (separable) stencil.factors.push_back(random_factor(random, size));
+    cells *= size;
+  }
+  for (Index cell = 0; !separable && cell < cells; ++cell) {
+    if (cell == 0 || random.coin())
+      stencil.taps.push_back({cell, stencil.skip_nan ? 0.6 + random.number() / 2 : random.number()});
+  }
+  return stencil;
+}
+
+TEST(Stencil, EveryBoundaryOnTinyAxes) {
+  Random random(1);
+  for (Index extent = 1; extent <= 4; ++extent) {
+    for (int boundary = 0; boundary < 5; ++boundary) {
+      for (const Index size : {2, 3, 26}) {
+        Stencil stencil{{AxisWindow::centred(extent, size, static_cast<Boundary>(boundary))}, {}, {}, 0.5};
+        for (Index k = 0; k < size; ++k) stencil.taps.push_back({k, random.number()});
+        check(random, stencil, DType::float64, 0);
+      }
+    }
+  }
+}
+
+TEST(Stencil, RandomWeightsAndFactors) {
+  Random random(2);
+  for (int trial = 0; trial < 300; ++trial) {
+    SCOPED_TRACE(trial);
+    const Stencil stencil = random_stencil(random, trial % 2 == 0);
+    check(random, stencil, static_cast<DType>(random.between(0, 6)), stencil.skip_nan ? 0.4 : 0.005);
+  }
+}
+
+// These are cut into tiles and slabs, along the first axis or another, and some windows are too wide to fuse.
+TEST(Stencil, LargeSeparableFiltersMatchTheDefinition) {
+  Random random(3);
+  const Index more = device::is_gpu ? 9 : 1;  // A GPU's slabs are larger.
+  const std::vector<std::pair<Shape, Shape>> cases{{{70, 4500}, {17, 17}},
+                                                   {{150, 300}, {129, 128}},
+                                                   {{140, 300}, {3, 131}},
+                                                   {{50 * more, 110, 120}, {5, 4, 3}},
+                                                   {{3, 500 * more, 420}, {3, 3, 5}},
+                                                   {{2, 330000 * more}, {3, 4}},
+                                                   {{250 * more, 280, 9}, {3, 5, 1}}};
+  for (const auto& [shape, sizes] : cases) {
+    for (const bool skip_nan : {false, true}) {
+      Stencil stencil{{}, {}, {}, 0.25, skip_nan};
+      for (std::size_t a = 0; a < shape.size(); ++a) {
+        stencil.window.push_back(random.window(shape[a], sizes[a]));
+        stencil.factors.push_back(random_factor(random, sizes[a]));
+      }
+      const Array in =
+          upload(random.numbers(element_count(shape), DType::float32, skip_nan ? 0.3 : 1e-5), DType::float32, shape);
+      const Numbers want = run(in, stencil, Variant::plain);
+      for (const Variant variant : variants()) {
+        if (variant != Variant::plain) EXPECT_TRUE(near(run(in, stencil, variant), want, 2e-6)) << describe(shape);
+      }
+    }
+  }
+}
+
+TEST(Stencil, AGaussianNeedsNoFullSizeWorkspace) {
+  for (const Shape& shape : std::vector<Shape>{{40000, 40000}, {1200, 1200, 1200}, {3, 30000, 30000}}) {
+    for (const DType dtype : {DType::float64, DType::int64}) {
+      Stencil stencil;
+      for (const Index extent : shape) stencil.window.push_back(AxisWindow::centred(extent, 17, Boundary::reflect));
+      stencil.factors.resize(shape.size());
+      EXPECT_LE(kernels::workspace_bytes(stencil, dtype, kernels::tuned), element_count(shape)) << describe(shape);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace miniapp::test

@@ -1,0 +1,86 @@
+#include "device/memory.hpp"
+#include "pipeline/limits.hpp"
+#include "support.hpp"
+
+namespace miniapp::test {
+namespace {
+
+using Pipeline = InFolder;
+
+TEST_F(Pipeline, AChainHoldsTwoArraysAndALabelKeepsItsSourceAlive) {
+  const DeckRun run = run_deck(R"(stages:
+  - generate: {shape: [500, 500], arrays: {u: 4}}
+  - stencil: {in: u, kernel: gaussian, sigma: 1, out: u}
+  - label: {in: "u[::-1]", dims: [y, x], out: v}
+  - compute: {unused: v + 1}
+  - compute: {u: sqrt(v)}
+  - expect: {in: "u[0]", equals: 2, rtol: 1e-14})");
+  EXPECT_GE(run.peak_bytes, 4000000);
+  EXPECT_LE(run.peak_bytes, run.planned_bytes);
+  EXPECT_LE(run.planned_bytes, 4010000);
+}
+
+TEST_F(Pipeline, RefusesAPlanThatCannotFitBeforeRunningAnything) {
+  pipeline::Settings settings;
+  settings.memory_bytes = pipeline::parse_size("10MB");
+  const std::string start = "  - generate: {shape: [1e6], arrays: {u: 1}}\n  - write: {file: out.h5, arrays: [u]}\n";
+  EXPECT_THAT(error_from([&] { run_deck("stages:\n" + start + "  - compute: {v: u + 1}", settings); }),
+              says({"exit 1", "deck.yaml:4:5: compute", "16 MB", "--memory is 10 MB"}));
+  EXPECT_THAT(refusal(start + "  - bin: {axes: [{of: u, bins: 1e15}], out: {count: n}}"),
+              says({"exit 1", "bin", "memory"}));
+  EXPECT_FALSE(std::filesystem::exists("out.h5"));
+}
+
+TEST_F(Pipeline, ReadsSizesAndControlGroups) {
+  EXPECT_EQ(pipeline::parse_size("1.5 GiB"), 1610612736);
+  EXPECT_EQ(pipeline::parse_size("4k"), 4096);
+  EXPECT_THAT(error_from([] { pipeline::parse_size("lots"); }), says({"exit 2", "10MB"}));
+
+  std::filesystem::create_directories("root/job/step");
+  std::filesystem::create_directories("root/memory/old");
+  put("root/job/step/memory.max", "max\n");
+  put("root/job/memory.max", "5000\n");
+  put("root/memory/old/memory.limit_in_bytes", "7000\n");
+  put("v2", "0::/job/step\n");
+  put("v1", "3:cpu:/job\n2:memory:/old\n");
+  EXPECT_EQ(pipeline::cgroup_limit("v2", "root"), 5000);
+  EXPECT_EQ(pipeline::cgroup_limit("v1", "root"), 7000);
+}
+
+// Runs under --verify a stage whose result is NaN, 1, 2, ..., and whose tuned kernel is `tuned`.
+std::string verify(const std::function<void(const Array&, std::vector<double>)>& tuned) {
+  pipeline::Plan plan{std::make_unique<stages::Scope>(), {}};
+  pipeline::PlannedStage& stage = plan.stages.emplace_back("faulty", "deck.yaml:1:1", *plan.scope, Warn{});
+  const Array out = stage.context.result(deck::Node(deck::Node::Kind::scalar, {}, "r"),
+                                         Array::make(DType::float64, {2, 2}, {{"y", {}}, {"x", {}}}));
+  stage.task.tolerance = [](std::size_t /*result*/, const Array& /*plain*/) { return kernels::Tolerance{1e-9, 0}; };
+  stage.task.run = [&](Variant variant, Index /*step*/) {
+    const std::vector<double> right{NAN, 1, 2, 3};
+    variant == Variant::plain ? device::copy_to_device(right.data(), out) : tuned(out, right);
+  };
+  pipeline::Settings settings;
+  settings.verify = true;
+  return error_from([&] { pipeline::run_plan(plan, settings, [](const pipeline::Outcome& /*outcome*/) {}); });
+}
+
+TEST(Verify, PassesRoundingButNotASkippedElementOrSwappedAxes) {
+  EXPECT_EQ(verify([](const Array& out, std::vector<double> values) {
+              values[3] += 1e-12;
+              device::copy_to_device(values.data(), out);
+            }),
+            "no error");
+  EXPECT_THAT(verify([](Array out, const std::vector<double>& values) {
+                out = out.front({3});
+                out.offset = 1;
+                device::copy_to_device(&values[1], out);
+              }),
+              says({"exit 3", "faulty", "1 of 4", "[y=0, x=0]"}));
+  EXPECT_THAT(verify([](const Array& out, std::vector<double> values) {
+                std::swap(values[1], values[2]);
+                device::copy_to_device(values.data(), out);
+              }),
+              says({"exit 3", "2 of 4", "[y=0, x=1], is 2, not 1"}));
+}
+
+}  // namespace
+}  // namespace miniapp::test
