@@ -1,5 +1,6 @@
 // The command line, start-up and shut-down, and exit codes.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 
@@ -43,9 +44,9 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
       ->take_all();
   app.add_flag("--check", request.check, "Plan, and print shapes and memory; run and write nothing");
   app.add_flag("--verify", settings.verify, "Compare each tuned kernel with its plain definition");
-  app.add_option("--kernels", kernels, "plain runs the definitions; gpu, the GPU's kernels on any backend")
-      ->type_name("")
-      ->check(CLI::IsMember({"tuned", "plain", "gpu"}));
+  app.add_option("--kernels", kernels, "tuned; plain, the definitions; or gpu, on any backend")
+      ->type_name("WHICH")
+      ->check(CLI::IsMember({"tuned", "plain", "gpu"}).description(""));
   app.add_option("--memory", memory, "Refuse a plan that needs more, as in 10MB or 4GiB")->type_name("SIZE");
   app.add_option("--report", settings.report_path, "Write times and bytes as JSON")->type_name("FILE");
   app.add_option("--repeat", settings.repeat, "Run each computing stage N times, and give the median time")
@@ -54,11 +55,11 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   app.add_flag("-h,--help", help, "This page; --help STAGE lists a stage's options");
   app.add_flag("--version", version, "The version, backend and libraries");
 
-  std::vector<std::string> own;  // CLI11 takes them last first.
+  std::vector<std::string> own;
   for (const std::string& argument : arguments) {
-    std::vector<std::string>& list = argument.rfind("--kokkos-", 0) == 0 ? request.kokkos_flags : own;
-    list.insert(&list == &own ? list.begin() : list.end(), argument);
+    (argument.rfind("--kokkos-", 0) == 0 ? request.kokkos_flags : own).push_back(argument);
   }
+  std::reverse(own.begin(), own.end());  // CLI11 takes them last first.
   try {
     app.parse(own);
   } catch (const CLI::ParseError& error) {

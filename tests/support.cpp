@@ -116,7 +116,7 @@ testing::AssertionResult holds(const std::string& stages) {
   for (const Variant variant : variants()) {
     pipeline::Settings settings;
     settings.variant = variant;
-    settings.verify = variant == Variant::gpu;
+    settings.verify = variant != Variant::plain;
     DeckRun run;
     const std::string error = error_from([&] { run = run_deck("stages:\n" + stages, settings); });
     if (error != "no error" || run.peak_bytes > run.planned_bytes) {

@@ -52,9 +52,9 @@ inline Point gpu_tile(const Point& n) {
   return {power_of_two_covering(n[0], std::min<Index>(64, gpu_block / last / middle)), middle, last};
 }
 
-template <class Body>
+template <int Resident, class Body>
 void launch_on_gpu(const char* label, const Point& n, const Body& body) {
-  using Range = Policy<Kokkos::Iterate::Left, Kokkos::LaunchBounds<gpu_block>>;
+  using Range = Policy<Kokkos::Iterate::Left, Kokkos::LaunchBounds<gpu_block, Resident>>;
   const Point tile = gpu_tile(n);
   constexpr Index most_tiles = 65535;  // Of a CUDA grid in y and z.
   for (Index i = 0; i < n[0]; i += most_tiles * tile[0]) {
@@ -80,11 +80,12 @@ void launch_on_host(const char* label, const Point& n, const Body& body) {
 }  // namespace detail
 
 // Calls body(i, j, k) once for each point of the box, in parallel, through an MDRangePolicy.
-template <class Body>
+// `Resident` limits a GPU kernel's registers, so that a multiprocessor has room for that many blocks of threads.
+template <int Resident = 0, class Body>
 void for_each(const char* label, Index ni, Index nj, Index nk, const Body& body) {
   if (ni <= 0 || nj <= 0 || nk <= 0) return;
   if constexpr (is_gpu) {
-    detail::launch_on_gpu(label, {ni, nj, nk}, body);
+    detail::launch_on_gpu<Resident>(label, {ni, nj, nk}, body);
   } else {
     detail::launch_on_host(label, {ni, nj, nk}, body);
   }
@@ -141,6 +142,16 @@ using Scratch = Kokkos::View<DataType, Kokkos::LayoutRight, Space::scratch_memor
 // Every GPU gives a team 48 KiB, of which Kokkos keeps a little.
 inline constexpr std::size_t most_scratch_bytes = 46 << 10;
 
+// As team.team_barrier(). That one has a memory fence in a branch never taken, and in a kernel with a fence nvcc makes
+// every atomic addition wait for its answer.
+KOKKOS_FORCEINLINE_FUNCTION void barrier([[maybe_unused]] const Team& team) {
+#ifdef __CUDA_ARCH__
+  __syncthreads();
+#else
+  team.team_barrier();
+#endif
+}
+
 // The size of a team: as asked on a GPU, one thread on the host.
 constexpr int team_size(int on_gpu) { return is_gpu ? on_gpu : 1; }
 
@@ -156,14 +167,13 @@ struct NumberedTeam {
 }  // namespace detail
 
 // Calls body(team, number) for teams 0 .. count - 1, each with `scratch_bytes` of fast shared memory.
-// `threads` is at most `Threads`.
-template <int Threads, class Body>
-void for_each_team(const char* label, Index count, std::size_t scratch_bytes, const Body& body,
-                   int threads = team_size(Threads)) {
+// `Resident` is as for for_each().
+template <int Threads, int Resident = 0, class Body>
+void for_each_team(const char* label, Index count, std::size_t scratch_bytes, const Body& body) {
   constexpr Index most_teams = Index{1} << 30;  // A league's size is an int.
   for (Index first = 0; first < count; first += most_teams) {
-    Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Threads>> teams(
-        static_cast<int>(std::min(count - first, most_teams)), threads);
+    Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Threads, Resident>> teams(
+        static_cast<int>(std::min(count - first, most_teams)), team_size(Threads));
     teams.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(scratch_bytes)));
     Kokkos::parallel_for(label, teams, detail::NumberedTeam<Body>{body, first});
   }

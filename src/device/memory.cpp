@@ -128,7 +128,9 @@ void fill_bytes(const Buffer& buffer, unsigned char byte) {
 void copy_bytes(const Array& from, const Array& to) { Kokkos::deep_copy(bytes_of(to), bytes_of(from)); }
 
 void copy_to_device(const void* host, const Array& to) {
-  Kokkos::deep_copy(bytes_of(to),
+  if (to.size() == 0) return;
+  // Needs no fence: CUDA has taken pageable memory by the time it returns, and the host copies at once.
+  Kokkos::deep_copy(Space(), bytes_of(to),
                     HostBytes::const_type(static_cast<const unsigned char*>(host), to_size(to.size_bytes())));
 }
 

@@ -11,8 +11,6 @@
 namespace miniapp::expression {
 namespace {
 
-using kernels::Op;
-
 template <class T>
 Index bytes_of(T value) {
   Index bytes = 0;

@@ -63,7 +63,7 @@ Frame gather_points(const Options& options, const std::vector<Options>& axes, ke
 }
 
 std::string units_of(Statistic statistic, const kernels::Binning& job) {
-  const std::string of_weight = job.weight ? job.weight->units : "";
+  std::string of_weight = job.weight ? job.weight->units : "";
   if (statistic == Statistic::weight) return of_weight;
   if (statistic == Statistic::count || statistic == Statistic::var) return {};
   return statistic == Statistic::sum && !of_weight.empty() ? "" : job.value->units;

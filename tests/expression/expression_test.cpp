@@ -68,6 +68,16 @@ TEST(Expression, ComplexNumbers) {
   EXPECT_TRUE(gives("abs(sqrt(z)**2 - exp(log(z))) + abs(sin(arcsin(z)) - (z**0.25)**4) < 1e-13", "true"));
 }
 
+TEST(Expression, EveryInterpreterRoundsComplexProductsAlike) {
+  for (const char* dtype : {"complex64", "complex128"}) {
+    EXPECT_TRUE(holds(fmt::format(R"(
+  - generate: {{shape: [301], dtype: {}, arrays: {{a: normal(1) + 1j * normal(2), b: normal(3) + 1j * normal(4)}}}}
+  - compute: {{r: a * b / b}}
+  - expect: {{in: r, equals: a, rtol: 1e-6}})",
+                                  dtype)));
+  }
+}
+
 TEST(Expression, PromotesAsNumPy2) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"i + 1", "int32"},          {"i * 0.5", "float64"},        {"s * 0.1", "float32"},
@@ -106,7 +116,7 @@ TEST(Expression, LongAndDeepOnesNeedFewSlots) {
   std::string chain = "d";
   std::string nest = "d";
   for (int i = 1; i < 20000; ++i) chain += "+d";
-  for (int i = 0; i < 256; ++i) nest = "2*d+(" + nest + ")";
+  for (int i = 0; i < 256; ++i) nest.insert(0, "2*d+(").append(")");
   EXPECT_TRUE(gives(chain, "[-50000, -20000, 10000, 40000]"));
   EXPECT_TRUE(gives(nest, "[-1282.5, -513, 256.5, 1026]"));
 }

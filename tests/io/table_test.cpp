@@ -21,8 +21,7 @@ class Table : public InFolder {
 TEST_F(Table, EveryWayOfSavingGivesTheSameColumn) {
   for (const char* bytes : {
            "x,depth,note\n1.5,-20.25,a\n2.5,1e3,b\n3.5,,c\n",
-           "\xEF\xBB\xBF"
-           "depth,x\r\n-20.25,1\r\n1e3,2\r\nNA,3",
+           "\uFEFFdepth,x\r\n-20.25,1\r\n1e3,2\r\nNA,3",
            "x\t DEPTH \r1\t-20.25\t\r2\t1000\r3\t\r",
            "x;depth\n1,5;-20,25\n2,5;1000\n3,5;#N/A\n",
            "sep=|\nx | depth\n1 | -20.25\n\n2 | 1000\n3 | nan\n|\n",

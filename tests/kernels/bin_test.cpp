@@ -96,7 +96,7 @@ TEST(Bin, PointsOnAndBesideEveryEdge) {
   const std::vector<std::tuple<Index, double, double>> grids{
       {4, -1, 1}, {49, 0.1, 0.7}, {1000, 1e9, 1e9 + 1}, {997, -0.3, 1e-3}, {64, 1, 1 + 1e-14}};
   for (const auto& [bins, low, high] : grids) {
-    Numbers x{NAN, INFINITY, -INFINITY, 1e300, -1e300};
+    Numbers x{NAN, HUGE_VAL, -HUGE_VAL, 1e300, -1e300};
     for (const double edge : even_axis({}, DType::float64, bins, low, high).edges) {
       x.insert(x.end(), {edge, std::nextafter(edge, 1e300), std::nextafter(edge, -1e300)});
     }

@@ -113,6 +113,16 @@ TEST(Stencil, RandomWeightsAndFactors) {
   }
 }
 
+TEST(Stencil, SevenPointsOverSeveralBandsAndSlabs) {
+  Random random(4);
+  for (int trial = 0; trial < 20; ++trial) {
+    Stencil stencil{
+        {random.window(19, 3), random.window(random.pick({1, 3, 135}), 3), random.window(random.pick({1, 2, 5}), 3)}};
+    for (const Index cell : {4, 10, 12, 13, 14, 16, 22}) stencil.taps.push_back({cell, random.number()});
+    check(random, stencil, random.pick({DType::float32, DType::float64}), 0.002);
+  }
+}
+
 // These are cut into tiles and slabs, along the first axis or another, and some windows are too wide to fuse.
 TEST(Stencil, LargeSeparableFiltersMatchTheDefinition) {
   Random random(3);

@@ -25,13 +25,17 @@ bool can_afford(const Binning& job, Index bytes_per_thread) {
          std::max(Index{64} << 20, 8 * job.points()) / std::max<Index>(device::concurrency() - 1, 1);
 }
 
-bool counts_in_bytes(const Binning& job, Variant variant) {
-  return variant == Variant::cpu && job.wants(S::count) && length(job.results) == (job.wants(S::cell) ? 2 : 1) &&
-         can_afford(job, job.cells());
+// Whether counts are all that is wanted of the grid, and narrow counters will do.
+bool only_counts(const Binning& job, Variant variant) {
+  if (variant == Variant::plain || !job.wants(S::count) || length(job.results) > (job.wants(S::cell) ? 2 : 1))
+    return false;
+  if (variant == Variant::cpu) return can_afford(job, job.cells());
+  return job.points() < Index{1} << 32 && !job.value && !job.weight;
 }
 
 Index copies_for(const Binning& job, const Fields& fields, Variant variant) {
-  if (variant == Variant::cpu) return can_afford(job, job.cells() * fields.width * 8) ? device::concurrency() : 1;
+  if (variant == Variant::cpu)
+    return can_afford(job, Sums::size(fields, 1, job.cells()) * 8) ? device::concurrency() : 1;
   Index copies = 1;  // A power of two.
   while (variant == Variant::gpu && copies < 256 && copies * job.cells() < std::min(Index{1} << 17, job.points() / 8)) {
     copies *= 2;
@@ -45,11 +49,10 @@ void clear(const Sums& sums, double origin, bool keep_origins) {
       "miniapp::bin::clear", sums.copies(), sums.cells(), KOKKOS_LAMBDA(Index copy, Index cell) {
         const Fields& fields = sums.fields;
         for (int f = 0; f < fields.width; ++f) {
-          if (f != fields.origin) {
-            sums.records(copy, cell, f) = f == fields.min ? infinity : f == fields.max ? -infinity : 0;
-          } else if (!keep_origins || copy > 0) {
-            sums.records(copy, cell, f) = keep_origins ? sums.records(0, cell, f) : origin;
-          }
+          sums.records(copy, cell, f) = f == fields.min ? infinity : f == fields.max ? -infinity : 0;
+        }
+        if (fields.has_spread() && (!keep_origins || copy > 0)) {
+          sums.origins(copy, cell) = keep_origins ? sums.origins(0, cell) : origin;
         }
       });
 }
@@ -64,22 +67,16 @@ void merge_copies(const Sums& sums) {
         for (Index copy = 1; copy < sums.copies(); ++copy) {
           const auto part = [&](int f) { return sums.records(copy, cell, f); };
           if (part(Fields::count) == 0) continue;
-          for (int f = 0; f < fields.width; ++f) {
-            if (f == fields.min) {
-              total(f) = lesser(total(f), part(f));
-            } else if (f == fields.max) {
-              total(f) = greater(total(f), part(f));
-            } else if (f != fields.origin) {
-              total(f) += part(f);
-            } else if (is_nan(total(f))) {
-              total(f) = part(f);
-            } else if (!is_nan(part(f))) {  // What the part's moments gain by moving to the total's origin.
-              const double move = part(f) - total(f);
-              const double weight = part(fields.total_weight());
-              total(fields.first_moment) += move * weight;
-              total(fields.second_moment) += move * (2 * part(fields.first_moment) + move * weight);
-            }
-          }
+          for (int f = 0; f < fields.summed; ++f) total(f) += part(f);
+          if (fields.min != Fields::absent) total(fields.min) = lesser(total(fields.min), part(fields.min));
+          if (fields.max != Fields::absent) total(fields.max) = greater(total(fields.max), part(fields.max));
+          if (!fields.has_spread() || is_nan(sums.origins(copy, cell))) continue;
+          if (is_nan(sums.origins(0, cell))) sums.origins(0, cell) = sums.origins(copy, cell);
+          // What the part's moments gain by moving to the total's origin.
+          const double move = sums.origins(copy, cell) - sums.origins(0, cell);
+          const double weight = part(fields.total_weight());
+          total(fields.first_moment) += move * weight;
+          total(fields.second_moment) += move * (2 * part(fields.first_moment) + move * weight);
         }
       });
 }
@@ -96,7 +93,7 @@ Index move_origins(const Sums& sums, double least_share) {
         const double second = field(sums.fields.second_moment);
         const double offset = first / field(sums.fields.total_weight());
         if (!is_finite(offset) || !(second - first * offset < least_share * second)) return;
-        field(sums.fields.origin) += offset;
+        sums.origins(0, cell) += offset;
         ++count;
       },
       Kokkos::Sum<Index>(moved));
@@ -120,7 +117,7 @@ void accumulate(const Points& points, const Sums& sums, Variant variant) {
   const bool plain = variant == Variant::plain;
   clear(sums, plain ? 0 : not_a_number, false);
   deposit(points, sums, variant);
-  if (sums.fields.origin == Fields::absent) return;
+  if (!sums.fields.has_spread()) return;
   for (int pass = 0; pass < 3 && move_origins(sums, plain && pass == 0 ? 1 : 0x1p-10) > 0; ++pass) {
     clear(sums, 0, true);
     deposit(points, sums, variant);
@@ -144,7 +141,7 @@ struct Statistics {
     if (statistic == S::max) return field(fields.max);
     if (statistic == S::mean && fields.sum != Fields::absent) return field(fields.sum) / weight;
     const double offset = field(fields.first_moment) / weight;
-    if (statistic == S::mean) return field(fields.origin) + offset;
+    if (statistic == S::mean) return sums.origins(0, cell) + offset;
 
     // As numpy.cov with aweights.
     const double lost = fields.weight_squared == Fields::absent ? ddof : ddof * field(fields.weight_squared) / weight;
@@ -205,17 +202,18 @@ BinSummary bin(const Binning& job, Variant variant) {
   const Array cells = job.wants(S::cell) ? job.results.at(S::cell)
                                          : device::temporary(DType::int64, {needs_own_cells(job) ? points.count : 0});
   points.cells = device::view<Index*>(cells, cells.size());
-  if constexpr (!device::is_gpu) {
-    if (counts_in_bytes(job, variant)) {
-      const Index counted = count_on_cpu(points, device::view<Index*>(job.results.at(S::count), job.cells()));
-      return {count_selected(points) - counted, 0};
-    }
-  }
-
   const Fields fields = fields_for(job);
   const Index copies = copies_for(job, fields, variant);
-  const Array records = device::temporary(DType::float64, {copies, job.cells(), fields.width});
-  const Sums sums{device::view<double***>(records, copies, job.cells(), fields.width), fields};
+  if (only_counts(job, variant)) {
+    const auto counts = device::view<Index*>(job.results.at(S::count), job.cells());
+    if constexpr (!device::is_gpu) {
+      if (variant == Variant::cpu) return {count_selected(points) - count_on_cpu(points, counts), 0};
+    }
+    return {count_selected(points) - count_on_gpu(points, copies, counts), 0};
+  }
+
+  const Array memory = device::temporary(DType::float64, {Sums::size(fields, copies, job.cells())});
+  const Sums sums = Sums::over(static_cast<double*>(memory.data()), fields, copies, job.cells());
   accumulate(points, sums, variant);
 
   const Statistics statistics{sums, static_cast<double>(job.ddof)};
@@ -232,9 +230,13 @@ BinSummary bin(const Binning& job, Variant variant) {
 Index workspace_bytes(const Binning& job, Variant variant) {
   using namespace binning;
   Index bytes = PointTables::size_bytes(job);
-  if (counts_in_bytes(job, variant)) return bytes + device::concurrency() * (job.cells() + byte_counter_padding);
   const Fields fields = fields_for(job);
-  bytes += copies_for(job, fields, variant) * job.cells() * fields.width * Index{sizeof(double)};
+  const Index copies = copies_for(job, fields, variant);
+  if (only_counts(job, variant)) {
+    return bytes + (variant == Variant::cpu ? device::concurrency() * (job.cells() + byte_counter_padding)
+                                            : copies * job.cells() * 4);
+  }
+  bytes += Sums::size(fields, copies, job.cells()) * Index{sizeof(double)};
   if (needs_own_cells(job)) bytes += job.points() * Index{sizeof(Index)};
   return bytes + (job.wants(S::median) ? median_workspace_bytes(job.points(), job.cells()) : 0);
 }

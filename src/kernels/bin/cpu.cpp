@@ -112,8 +112,7 @@ KOKKOS_FORCEINLINE_FUNCTION void add_points(const Block& block, const Block& nex
 template <unsigned Needs>
 __attribute__((flatten)) void add_points_alone(const Block& block, const Block& next, double* records, Index cells) {
   constexpr Fields fields(Needs);
-  add_points<false>(block, next,
-                    {View<double***>(records, Kokkos::LayoutRight(1, to_size(cells), fields.width)), fields});
+  add_points<false>(block, next, Sums::over(records, fields, 1, cells));
 }
 
 template <unsigned... Needs>
@@ -135,7 +134,7 @@ void deposit_on_cpu(const Points& points, const Sums& sums) {
 }
 
 // Bytes keep eight times as many cells in the cache as whole counts would. One that overflows carries into `counts`.
-Index count_on_cpu(const Points& points, View<Index*> counts) {
+Index count_on_cpu(const Points& points, const View<Index*>& counts) {
   const Index threads = device::concurrency();
   const Index cells = device::extent(counts, 0);
   const Index row = cells + byte_counter_padding;

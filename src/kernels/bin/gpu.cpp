@@ -53,14 +53,14 @@ struct Located {
 
 struct Count {
   Points points;
-  Sums sums;
+  View<unsigned**> counters;  // copies x cells
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index thread) const {
     const Located<false> located(points, Lanes(thread));
-    const Index copy = (thread / Lanes::warp) & (sums.copies() - 1);
+    const Index copy = (thread / Lanes::warp) & (device::extent(counters, 0) - 1);
     MINIAPP_UNROLL
     for (const Index cell : located.cells) {
-      if (cell != no_cell) Kokkos::atomic_add(&sums.records(copy, cell, Fields::count), 1.0);
+      if (cell != no_cell) Kokkos::atomic_add(&counters(copy, cell), 1U);
     }
   }
 };
@@ -92,7 +92,7 @@ struct Deposit {
       sums.prepare<true>(copy, located.cells[l], located.values[l], located.weights[l],
                          [&](int field, double term) { terms(point, field) = term; });
     }
-    team.team_barrier();
+    device::barrier(team);
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, team_points * summed), [&](int item) {
       const int point = item / summed;
       const int field = item - point * summed;
@@ -103,15 +103,30 @@ struct Deposit {
 
 }  // namespace
 
+Index count_on_gpu(const Points& points, Index copies, const View<Index*>& counts) {
+  const Array room = device::temporary(DType::int32, {copies, device::extent(counts, 0)});
+  device::fill_bytes(*room.buffer, 0);
+  const auto counters = device::view<unsigned**>(room, copies, counts.extent(0));
+  device::for_each("miniapp::bin::count", Lanes::threads_for(points.count), Count{points, counters});
+  Index counted = 0;
+  device::reduce(
+      "miniapp::bin::merge", device::extent(counts, 0),
+      KOKKOS_LAMBDA(Index cell, Index & total) {
+        Index sum = 0;
+        for (Index copy = 0; copy < copies; ++copy) sum += counters(copy, cell);
+        counts(cell) = sum;
+        total += sum;
+      },
+      Kokkos::Sum<Index>(counted));
+  return counted;
+}
+
 void deposit_on_gpu(const Points& points, const Sums& sums) {
   const Index threads = Lanes::threads_for(points.count);
-  if (points.value.size() == 0 && points.weight.size() == 0) {
-    return device::for_each("miniapp::bin::count", threads, Count{points, sums});
-  }
   const std::size_t scratch = Deposit::Cells::shmem_size(Deposit::team_points) +
                               Deposit::Terms::shmem_size(Deposit::team_points, sums.fields.summed);
-  device::for_each_team<team_threads>("miniapp::bin::deposit", device::ceil_div(threads, Deposit::threads), scratch,
-                                      Deposit{points, sums});
+  device::for_each_team<team_threads, 6>("miniapp::bin::deposit", device::ceil_div(threads, Deposit::threads), scratch,
+                                         Deposit{points, sums});
 }
 
 }  // namespace miniapp::kernels::binning

@@ -64,7 +64,7 @@ void sort_into(const Groups& groups, const Points& points, const Sums& sums) {
 }
 
 // A thread for each cell of at most `most` points.
-void select_by_threads(const Groups& groups, View<double*> medians, Index most) {
+void select_by_threads(const Groups& groups, const View<double*>& medians, Index most) {
   device::for_each(
       "miniapp::bin::median", device::extent(medians, 0), KOKKOS_LAMBDA(Index cell) {
         if (groups.size(cell) > most) return;
@@ -77,7 +77,7 @@ void select_by_threads(const Groups& groups, View<double*> medians, Index most) 
 }
 
 // A team for each of the other cells.
-void select_by_teams(const Groups& groups, View<double*> medians, Index more_than) {
+void select_by_teams(const Groups& groups, const View<double*>& medians, Index more_than) {
   device::for_each_team<128>(
       "miniapp::bin::team_median", device::extent(medians, 0), 0, KOKKOS_LAMBDA(const device::Team& team, Index cell) {
         if (groups.size(cell) <= more_than) return;
@@ -93,7 +93,7 @@ void select_by_teams(const Groups& groups, View<double*> medians, Index more_tha
 }
 
 #ifndef MINIAPP_BACKEND_CUDA
-void select_on_cpu(const Groups& groups, View<double*> medians) {
+void select_on_cpu(const Groups& groups, const View<double*>& medians) {
   device::for_each("miniapp::bin::nth_element", device::extent(medians, 0), [&](Index cell) {
     Key* keys = groups.keys.data() + groups.begin(cell);
     medians(cell) = median_of(groups.size(cell), [&](Index rank) {
@@ -106,7 +106,7 @@ void select_on_cpu(const Groups& groups, View<double*> medians) {
 
 }  // namespace
 
-void find_medians(const Points& points, const Sums& sums, View<double*> medians, Variant variant) {
+void find_medians(const Points& points, const Sums& sums, const View<double*>& medians, Variant variant) {
   const Array keys = device::temporary(DType::int64, {points.count});
   const Array ends = device::temporary(DType::int64, {sums.cells()});
   const Groups groups{device::view<Key*>(keys, points.count), device::view<Cursor*>(ends, sums.cells())};

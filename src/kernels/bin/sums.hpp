@@ -17,7 +17,6 @@ struct Fields {
   int first_moment = absent;   // The sum of w * d, where d = value - origin.
   int second_moment = absent;  // The sum of w * d * d.
   int summed = 1;              // So many fields are sums. The others follow them.
-  int origin = absent;
   int min = absent;
   int max = absent;
   int width = 1;
@@ -34,18 +33,37 @@ struct Fields {
     first_moment = place(spread);
     second_moment = place(spread);
     summed = width;
-    origin = place(spread);
     min = place(least);
     max = place(most);
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION constexpr bool has_spread() const { return first_moment != absent; }
   KOKKOS_FORCEINLINE_FUNCTION int total_weight() const { return weight == absent ? int{count} : weight; }
 };
 
 // Several copies of the grid, so that threads seldom or never meet in a cell.
 struct Sums {
   View<double***> records;  // copies x cells x fields
+  // A GPU reads slowly what atomics keep changing, so there origins are an array apart. On the CPU they are each
+  // record's last field, and come with it in one cache line.
+  View<double**, Kokkos::LayoutStride> origins;  // copies x cells
   Fields fields;
+
+  static constexpr Index record_width(const Fields& fields) { return fields.width + (fields.has_spread() ? 1 : 0); }
+  static Index size(const Fields& fields, Index copies, Index cells) {
+    return copies * cells * (record_width(fields) + (device::is_gpu && fields.has_spread() ? 1 : 0));
+  }
+
+  // Over size() numbers. On a GPU the origin's place in a record is padding, which aligns the commonest records.
+  static Sums over(double* memory, const Fields& fields, Index copies, Index cells) {
+    const std::size_t width = to_size(record_width(fields));
+    const std::size_t step = device::is_gpu ? 1 : width;
+    double* first_origin = memory + (device::is_gpu ? to_size(copies * cells) * width : width - 1);
+    return {View<double***>(memory, Kokkos::LayoutRight(to_size(copies), to_size(cells), width)),
+            View<double**, Kokkos::LayoutStride>(
+                first_origin, Kokkos::LayoutStride(to_size(copies), to_size(cells) * step, to_size(cells), step)),
+            fields};
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION Index copies() const { return device::extent(records, 0); }
   KOKKOS_FORCEINLINE_FUNCTION Index cells() const { return device::extent(records, 1); }
@@ -66,8 +84,8 @@ struct Sums {
   template <bool Shared, class AddTo>
   KOKKOS_FORCEINLINE_FUNCTION void prepare(Index copy, Index cell, double value, double weight,
                                            const AddTo& add_to) const {
-    if (fields.origin != Fields::absent) {
-      const double deviation = weight == 0 ? 0 : value - origin<Shared>(records(copy, cell, fields.origin), value);
+    if (fields.has_spread()) {
+      const double deviation = weight == 0 ? 0 : value - origin<Shared>(origins(copy, cell), value);
       add_to(fields.first_moment, weight * deviation);
       add_to(fields.second_moment, weight * deviation * deviation);
     }
@@ -114,12 +132,15 @@ void deposit_on_cpu(const Points& points, const Sums& sums);
 void deposit_on_gpu(const Points& points, const Sums& sums);
 
 // Counts alone, with a byte for each thread and cell. Returns the number of points counted.
-Index count_on_cpu(const Points& points, View<Index*> counts);
+Index count_on_cpu(const Points& points, const View<Index*>& counts);
 // Beyond a thread's counters: one for the points left out, and the rest to keep threads a cache line apart.
 inline constexpr Index byte_counter_padding = 128;
 
+// Counts alone, of fewer than 2^32 points, with 32 bits for each copy and cell. Returns the number of points counted.
+Index count_on_gpu(const Points& points, Index copies, const View<Index*>& counts);
+
 // The median of each cell, from the cells recorded in `points` and the counts in the first copy of `sums`.
-void find_medians(const Points& points, const Sums& sums, View<double*> medians, Variant variant);
+void find_medians(const Points& points, const Sums& sums, const View<double*>& medians, Variant variant);
 Index median_workspace_bytes(Index points, Index cells);
 
 }  // namespace miniapp::kernels::binning

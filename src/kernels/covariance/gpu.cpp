@@ -116,7 +116,7 @@ struct March {
         [&](int i, int j, R real, R imaginary) {
           tile.staging(half, (thread * N + i) * N + j) = from_parts<T>(real, imaginary);
         });
-    tile.team.team_barrier();
+    device::barrier(tile.team);
     const int count = static_cast<int>(lesser<Index>(width, columns.results - tile.left)) * N * N;
     MINIAPP_UNROLL
     for (int k = 0; k < N * N; ++k) {

@@ -38,8 +38,9 @@ class Moments {
     V offset[most_parts] = {};
     V count = V{} + static_cast<R>(SkipsNan ? 0 : cells);
     const auto present = [&](int k) {
-      auto all = cell(k, 0) == cell(k, 0);
-      for (int p = 1; p < parts(); ++p) all = all && cell(k, p) == cell(k, p);
+      const auto is_number = [](V x) { return x == x; };  // NOLINT(misc-redundant-expression)
+      auto all = is_number(cell(k, 0));
+      for (int p = 1; p < parts(); ++p) all = all && is_number(cell(k, p));
       return all;
     };
     if constexpr (SkipsNan) {

@@ -29,6 +29,13 @@ KOKKOS_FORCEINLINE_FUNCTION T multiply(T a, T b) {
   return static_cast<T>(wrapping(a) * wrapping(b));
 }
 
+// Complex products and quotients stay out of line, so that every interpreter rounds them alike: where GCC 12
+// vectorises them it fuses multiply and add, even when told not to.
+template <class R>
+MINIAPP_OUT_OF_LINE Kokkos::complex<R> multiply(Kokkos::complex<R> a, Kokkos::complex<R> b) {
+  return a * b;
+}
+
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION Real<T> abs(T x) {
   if constexpr (is_complex_v<T>) {
@@ -40,21 +47,23 @@ KOKKOS_FORCEINLINE_FUNCTION Real<T> abs(T x) {
   }
 }
 
-// Complex quotients by Smith's method, which squares nothing and so does not overflow early.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T divide(T a, T b) {
-  if constexpr (is_complex_v<T>) {
-    if (b == T{}) return T(a.real() / abs(b.real()), a.imag() / abs(b.real()));
-    if (abs(b.real()) < abs(b.imag())) {  // Turns both by a right angle.
-      a = T(a.imag(), -a.real());
-      b = T(b.imag(), -b.real());
-    }
-    const Real<T> ratio = b.imag() / b.real();
-    const Real<T> size = b.real() + b.imag() * ratio;
-    return T((a.real() + a.imag() * ratio) / size, (a.imag() - a.real() * ratio) / size);
-  } else {
-    return a / b;
+  return a / b;
+}
+
+// By Smith's method, which squares nothing and so does not overflow early.
+template <class R>
+MINIAPP_OUT_OF_LINE Kokkos::complex<R> divide(Kokkos::complex<R> a, Kokkos::complex<R> b) {
+  using T = Kokkos::complex<R>;
+  if (b == T{}) return T(a.real() / abs(b.real()), a.imag() / abs(b.real()));
+  if (abs(b.real()) < abs(b.imag())) {  // Turns both by a right angle.
+    a = T(a.imag(), -a.real());
+    b = T(b.imag(), -b.real());
   }
+  const R ratio = b.imag() / b.real();
+  const R size = b.real() + b.imag() * ratio;
+  return T((a.real() + a.imag() * ratio) / size, (a.imag() - a.real() * ratio) / size);
 }
 
 // Complex numbers are ordered by their real parts, then by their imaginary parts.
@@ -164,7 +173,7 @@ KOKKOS_INLINE_FUNCTION T power(T a, T b) {
       return b.real() < 0 ? divide(T(1), whole) : whole;
     }
     if (a == T{} && b.real() > 0) return T{};
-    return convert<T>(exp(convert<Complex128>(b) * log(convert<Complex128>(a))));
+    return convert<T>(exp(multiply(convert<Complex128>(b), log(convert<Complex128>(a)))));
   } else {
     return std::pow(a, b);
   }

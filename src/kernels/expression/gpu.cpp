@@ -8,7 +8,8 @@
 namespace miniapp::kernels::expression {
 namespace {
 
-constexpr int most_threads = 128;
+// Threads share nothing, and the smallest teams fill the scratch memory best.
+constexpr int team_threads = 32;
 
 template <class T>
 using BitsOf =
@@ -202,11 +203,12 @@ struct RunTeam {
 template <class Machine>
 void launch(const Code& code, int slots) {
   const int rows = slots * Machine::pieces;
-  int threads = device::team_size(most_threads);
-  while (Machine::Slots::shmem_size(rows, threads) > device::most_scratch_bytes) threads /= 2;
-  device::for_each_team<most_threads>("miniapp::expression::lanes",
+  constexpr int threads = device::team_size(team_threads);
+  static_assert(sizeof(typename Machine::Piece) * Machine::pieces * max_slots * team_threads <=
+                device::most_scratch_bytes);
+  device::for_each_team<team_threads>("miniapp::expression::lanes",
                                       device::ceil_div(Machine::Lanes::threads_for(code.elements), threads),
-                                      Machine::Slots::shmem_size(rows, threads), RunTeam<Machine>{code, rows}, threads);
+                                      Machine::Slots::shmem_size(rows, threads), RunTeam<Machine>{code, rows});
 }
 
 }  // namespace
@@ -221,9 +223,9 @@ void evaluate_on_gpu(const Code& code, const std::vector<Instruction>& instructi
   } else if (any([](const Instruction& i) { return is_bulky(i.op); })) {
     launch<LaneMachine<std::uint64_t, 4, true>>(rewritten, program.slots);
   } else if (any([](const Instruction& i) { return size_bytes(i.result_type) > 4; })) {
-    launch<LaneMachine<std::uint64_t, 8, false>>(rewritten, program.slots);
+    launch<LaneMachine<std::uint64_t, 6, false>>(rewritten, program.slots);
   } else {
-    launch<LaneMachine<std::uint32_t, 16, false>>(rewritten, program.slots);
+    launch<LaneMachine<std::uint32_t, 12, false>>(rewritten, program.slots);
   }
 }
 

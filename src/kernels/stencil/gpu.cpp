@@ -79,12 +79,13 @@ void march(const Array& in, const Grid& grid, View<const GridTap*> taps, const P
       slabs,
       pass.reading,
       pass.fill};
-  device::for_each("miniapp::stencil::march", grid.batch * slabs, grid.y.results, grid.columns.results(), kernel);
+  device::for_each<4>("miniapp::stencil::march", grid.batch * slabs, grid.y.results, grid.columns.results(), kernel);
 }
 
 }  // namespace
 
 void correlate_on_gpu(const Array& in, const Pass& pass, const Array& out) {
+  if (correlate_star_on_gpu(in, pass, out)) return;
   Window window = merged(pass.window, 1);
   const Columns columns = Columns::take_from(window);
   Index batch = 1;

@@ -13,7 +13,7 @@ static_assert(PlanePass::widest - 1 <= tile_width / 2);
 // sums[j] += weights(k) * cell(j + k) over all k.
 template <int Run, class T, class Cell>
 KOKKOS_FORCEINLINE_FUNCTION void slide(const View<const Real<T>*>& weights, const Cell& cell, T (&sums)[Run]) {
-  constexpr int chunk = Run < 8 ? Run : 8;
+  constexpr int chunk = lesser(Run + 1, 9);  // Windows are mostly odd.
   const int taps = static_cast<int>(weights.extent(0));
   T held[Run + chunk - 1];
   MINIAPP_UNROLL
@@ -63,7 +63,7 @@ struct FilterTile {
       MINIAPP_UNROLL
       for (int y = 0; y < run; ++y) lines(y, x) = sums[y];
     });
-    team.team_barrier();
+    device::barrier(team);
 
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, width), [&](int item) {
       const int y = item % run;
@@ -74,7 +74,7 @@ struct FilterTile {
       MINIAPP_UNROLL
       for (int j = 0; j < run; ++j) results(y, first + j) = sums[j];
     });
-    team.team_barrier();
+    device::barrier(team);
 
     const int height = static_cast<int>(lesser<Index>(run, rows.results - top));
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, width), [&](int x) {
@@ -123,8 +123,8 @@ void filter_planes(const Array& in, const PlanePass& pass, const Array& out) {
                       width,
                       device::ceil_div(pass.columns.results, width),
                       device::ceil_div(pass.rows.results, Kernel::run)};
-  device::for_each_team<tile_width>("miniapp::stencil::tiles", pass.planes * kernel.tiles_down * kernel.tiles_across,
-                                    2 * Kernel::Tile::shmem_size(), kernel);
+  device::for_each_team<tile_width, 4>("miniapp::stencil::tiles", pass.planes * kernel.tiles_down * kernel.tiles_across,
+                                       2 * Kernel::Tile::shmem_size(), kernel);
 }
 
 }  // namespace

@@ -33,6 +33,9 @@ void correlate_plain(const Array& in, const Pass& pass, const Array& out);
 void correlate_on_cpu(const Array& in, const Pass& pass, const Array& out);
 void correlate_on_gpu(const Array& in, const Pass& pass, const Array& out);
 
+// Returns false, and does nothing, unless the pass is a seven-point stencil on real numbers.
+bool correlate_star_on_gpu(const Array& in, const Pass& pass, const Array& out);
+
 // Two factors at once, on the last two axes of planes x rows x columns, in the array's own precision: their weights
 // are few and positive, so nothing cancels.
 struct PlanePass {
