@@ -140,6 +140,13 @@ TEST(Stages, BadOptionsAreNamedWithTheirPlace) {
   }
 }
 
+TEST(Stages, ResultsLargeEnoughToPassTheCacheBy) {
+  EXPECT_TRUE(holds(R"(
+  - generate: {shape: [1501, 1403], dims: [y, x], arrays: {u: y * y + 2 * x * x}}
+  - stencil: {in: u, kernel: laplacian, boundary: valid, out: r}
+  - expect: {in: r, equals: 6})"));
+}
+
 TEST(Stages, EmptyArraysPassThrough) {
   EXPECT_TRUE(holds(R"(
   - generate: {shape: [0, 3], arrays: {u: uniform(1)}}

@@ -76,17 +76,26 @@ void select_by_threads(const Groups& groups, const View<double*>& medians, Index
       });
 }
 
-// A team for each of the other cells.
+// A team for each of the other cells. It adds up through scratch, because one reduction of Kokkos 3.4 over a CUDA team
+// can overwrite the result of the one before while threads still read it.
 void select_by_teams(const Groups& groups, const View<double*>& medians, Index more_than) {
+  using Total = device::Scratch<Cursor[1]>;
   device::for_each_team<128>(
-      "miniapp::bin::team_median", device::extent(medians, 0), 0, KOKKOS_LAMBDA(const device::Team& team, Index cell) {
+      "miniapp::bin::team_median", device::extent(medians, 0), Total::shmem_size(),
+      KOKKOS_LAMBDA(const device::Team& team, Index cell) {
         if (groups.size(cell) <= more_than) return;
+        const Total total(team.team_scratch(0));
         const double median = median_by_counting(groups.size(cell), [&](Key key) {
-          Index below = 0;
-          Kokkos::parallel_reduce(
-              Kokkos::TeamThreadRange(team, groups.begin(cell), groups.end(cell)),
-              [&](Index i, Index& partial) { partial += groups.keys(i) < key ? 1 : 0; }, below);
-          return below;
+          Cursor below = 0;
+          for (Index i = groups.begin(cell) + team.team_rank(); i < groups.end(cell); i += team.team_size()) {
+            below += groups.keys(i) < key ? 1 : 0;
+          }
+          device::barrier(team);
+          if (team.team_rank() == 0) total(0) = 0;
+          device::barrier(team);
+          Kokkos::atomic_add(&total(0), below);
+          device::barrier(team);
+          return static_cast<Index>(total(0));
         });
         if (team.team_rank() == 0) medians(cell) = median;
       });

@@ -3,11 +3,12 @@
 #include <array>
 
 #include "kernels/expression/dispatch.hpp"
+#include "kernels/streaming.hpp"
 
 namespace miniapp::kernels::expression {
 namespace {
 
-constexpr Index block = 32;
+constexpr Index block = 64;
 
 class BlockMachine {
  public:
@@ -50,7 +51,13 @@ class BlockMachine {
   void store() {
     const View<T*> elements = operand().template elements<T>();
     const Index at = operand().position(first_);
-    Operand::prefetch(elements, at, count_);
+    if (count_ == block && is_worth_streaming(code_.elements * Index{sizeof(T)}) && bytes_to_line(&elements(at)) == 0) {
+      const auto* from = get<double>(step_->a);
+      auto* to = reinterpret_cast<double*>(&elements(at));
+      for (Index i = 0; i < block * Index{sizeof(T)} / 8; i += pack_width<double>)
+        stream_pack(load_pack<double>(from + i), to + i);
+      return;
+    }
     each(
         &elements(at), [](T value) { return value; }, get<T>(step_->a));
   }
@@ -109,6 +116,7 @@ void evaluate_on_cpu(const Code& code) {
                          [&](Index /*share*/, Index begin, Index end) {
                            BlockMachine machine(code);
                            for (Index b = begin; b < end; ++b) machine.run(b * block);
+                           finish_streaming();
                          });
 }
 

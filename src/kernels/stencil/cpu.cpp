@@ -3,8 +3,8 @@
 #include <array>
 
 #include "device/loop.hpp"
-#include "kernels/pack.hpp"
 #include "kernels/stencil/pass.hpp"
+#include "kernels/streaming.hpp"
 
 namespace miniapp::kernels::stencil {
 namespace {
@@ -26,14 +26,54 @@ inline void sum_packs(const Number* const* rows, const Sum* weights, Index taps,
   for (std::size_t p = 0; p < Packs; ++p) store_pack<Sum>(sums[p], out + at + p * pack_width<Sum>);
 }
 
+// With the weights in registers, every row advances at an even pace, which keeps memory busiest. Returns how many of
+// the `n` results it made.
+template <std::size_t Taps, class Sum, class Number>
+Index sum_few_rows(const Number* const* shared_rows, const Sum* shared_weights, Index n, Number* out, bool stream) {
+  constexpr Index width = pack_width<Sum>;
+  if (n < width) return 0;
+  std::array<const Number*, Taps> rows;
+  std::array<Sum, Taps> weights;
+  std::copy_n(shared_rows, Taps, rows.begin());
+  std::copy_n(shared_weights, Taps, weights.begin());
+  const auto sum_at = [&](Index i) {
+    __builtin_prefetch(rows.back() + i + 4096 / sizeof(Number));  // The row most likely to come from memory.
+    Pack<Sum> sum = {};
+    MINIAPP_UNROLL
+    for (std::size_t t = 0; t < Taps; ++t) sum += weights[t] * load_pack<Sum>(rows[t] + i);
+    return sum;
+  };
+  const auto store_range = [&](Index begin, Index end) {
+    for (Index i = begin; i < end; i += width) {
+      const Index at = std::clamp<Index>(end - width, 0, i);  // The last pack overlaps the one before it.
+      store_pack<Sum>(sum_at(at), out + at);
+    }
+  };
+  Index done = 0;
+  if constexpr (std::is_same_v<Number, double>) {
+    constexpr Index line = line_bytes / sizeof(double);
+    if (stream && n >= 8 * line) {  // Whole lines only, and none that the ends' packs touch.
+      const Index head = bytes_to_line(out + width) / Index{sizeof(double)} + width;
+      store_range(0, head);
+      const Index tail = head + (n - width - head) / line * line;
+      for (done = head; done < tail; done += width) stream_pack(sum_at(done), out + done);
+    }
+  }
+  store_range(done, n);
+  return n;
+}
+
 // out[i] = the sum over t of weights[t] * rows[t][i], for i < count. Complex rows are summed as twice as many reals.
 template <class T, class Sum>
-void sum_rows(const std::vector<const Real<T>*>& rows, const std::vector<Sum>& weights, Index count, T* results) {
+void sum_rows(const std::vector<const Real<T>*>& rows, const std::vector<Sum>& weights, Index count, T* results,
+              bool stream) {
   constexpr Index width = pack_width<Sum>;
   auto* out = reinterpret_cast<Real<T>*>(results);
   const Index n = is_complex_v<T> ? 2 * count : count;
   const Index taps = length(weights);
   Index i = 0;
+  if (taps == 5) i = sum_few_rows<5>(rows.data(), weights.data(), n, out, stream);
+  if (taps == 7) i = sum_few_rows<7>(rows.data(), weights.data(), n, out, stream);
   for (; i + 8 * width <= n; i += 8 * width) sum_packs<8>(rows.data(), weights.data(), taps, i, out);
   for (; i + 4 * width <= n; i += 4 * width) sum_packs<4>(rows.data(), weights.data(), taps, i, out);
   // The last pack overlaps the one before it.
@@ -72,6 +112,7 @@ void for_each_segment(const char* label, Index planes, Index rows, Index columns
         work(Segment{tile % planes, row, left, std::min(left + width, columns)});
       }
     }
+    finish_streaming();
   });
 }
 
@@ -127,7 +168,8 @@ class TapWorker {
       const Index column = begin + job_.columns.shift(job_.taps[t].column);
       shifted_[t] = as_reals(sources_[t] == outside ? fills_.data() : &job_.in(sources_[t], column));
     }
-    sum_rows(shifted_, weights_, end - begin, &job_.out(row_, begin));
+    sum_rows(shifted_, weights_, end - begin, &job_.out(row_, begin),
+             is_worth_streaming(static_cast<Index>(job_.out.size() * sizeof(T))));
   }
 
   Wide<T> cell(Index row, Index unresolved_column) const {

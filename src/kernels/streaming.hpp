@@ -1,0 +1,41 @@
+// Stores that pass the CPU's cache by, which spares it reading the old contents of each line first.
+#pragma once
+
+#include <cstdint>
+
+#ifdef __AVX__
+#include <immintrin.h>
+#endif
+
+#include "kernels/pack.hpp"
+
+namespace miniapp::kernels {
+
+inline constexpr Index line_bytes = 64;
+
+// A result this large would not stay in the cache for the next stage.
+constexpr bool is_worth_streaming(Index result_bytes) { return result_bytes >= Index{16} << 20; }
+
+// The bytes from `address` to the start of the next cache line, or 0 if it is one.
+inline Index bytes_to_line(const void* address) {
+  return static_cast<Index>(-reinterpret_cast<std::uintptr_t>(address) % line_bytes);
+}
+
+// Consecutive calls should fill whole lines, and finish_streaming() must follow a thread's last.
+inline void stream_pack(Pack<double> bytes, void* aligned) {
+#if defined(__AVX512F__)
+  _mm512_stream_pd(static_cast<double*>(aligned), bytes);
+#elif defined(__AVX__)
+  _mm256_stream_pd(static_cast<double*>(aligned), bytes);
+#else
+  store_pack<double>(bytes, static_cast<double*>(aligned));
+#endif
+}
+
+inline void finish_streaming() {
+#ifdef __AVX__
+  _mm_sfence();
+#endif
+}
+
+}  // namespace miniapp::kernels
