@@ -93,14 +93,14 @@ struct Segment {
   Index end;
 };
 
-constexpr Index segment_bytes = 4096;
+constexpr Index segment_bytes = 16384;
 
 // Hands each thread's worker the segments of its share of planes x rows x columns. A band of rows is followed
 // through all planes before the next, so that neighbouring planes are still in the second-level cache.
 template <class T, class MakeWorker>
 void for_each_segment(const char* label, Index planes, Index rows, Index columns, const MakeWorker& make_worker) {
   const Index width = std::min(columns, segment_bytes / Index{sizeof(T)});
-  const Index band = std::min(rows, 16 * segment_bytes / Index{sizeof(T)} / width);
+  const Index band = std::min(rows, 4 * segment_bytes / Index{sizeof(T)} / width);
   const Index bands = device::ceil_div(rows, band);
   const Index tiles = device::ceil_div(columns, width) * bands * planes;
   device::for_each_share(label, tiles, device::concurrency(), [&](Index /*share*/, Index first, Index last) {
