@@ -79,7 +79,7 @@ struct Deposit {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
     const int summed = sums.fields.summed;
     const Cells cells(team.team_scratch(0), team_points);
-    const Terms terms(team.team_scratch(0), team_points, summed);
+    const Terms terms(team.team_scratch(0), team_points, static_cast<std::size_t>(summed));
     const int thread = team.team_rank();
     const Index copy = number & (sums.copies() - 1);
 
@@ -124,7 +124,7 @@ Index count_on_gpu(const Points& points, Index copies, const View<Index*>& count
 void deposit_on_gpu(const Points& points, const Sums& sums) {
   const Index threads = Lanes::threads_for(points.count);
   const std::size_t scratch = Deposit::Cells::shmem_size(Deposit::team_points) +
-                              Deposit::Terms::shmem_size(Deposit::team_points, sums.fields.summed);
+                              Deposit::Terms::shmem_size(Deposit::team_points, to_size(sums.fields.summed));
   device::for_each_team<team_threads, 6>("miniapp::bin::deposit", device::ceil_div(threads, Deposit::threads), scratch,
                                          Deposit{points, sums});
 }

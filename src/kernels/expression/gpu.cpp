@@ -191,10 +191,10 @@ struct LaneProgram {
 template <class Machine>
 struct RunTeam {
   Code code;
-  int rows;  // Of the slots.
+  std::size_t rows;  // Of the slots.
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
-    const typename Machine::Slots slots(team.team_scratch(0), rows, team.team_size());
+    const typename Machine::Slots slots(team.team_scratch(0), rows, static_cast<std::size_t>(team.team_size()));
     const typename Machine::Lanes lanes(number * team.team_size() + team.team_rank());
     if (lanes.first < code.elements) Machine(code, slots, team.team_rank(), lanes).run();
   }
@@ -202,7 +202,7 @@ struct RunTeam {
 
 template <class Machine>
 void launch(const Code& code, int slots) {
-  const int rows = slots * Machine::pieces;
+  const std::size_t rows = to_size(slots * Machine::pieces);
   constexpr int threads = device::team_size(team_threads);
   static_assert(sizeof(typename Machine::Piece) * Machine::pieces * max_slots * team_threads <=
                 device::most_scratch_bytes);
