@@ -32,6 +32,9 @@ target_link_libraries(miniapp PRIVATE miniapp_pipeline miniapp_warnings CLI11::C
 file(GLOB weighted_sums kernels/stencil/*.cpp kernels/covariance/*.cpp)
 set_source_files_properties(${weighted_sums} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
+# This file's vectors are explicit, and GCC 12 crashes looking for more when it tunes for an AMD processor with AVX-512.
+set_property(SOURCE kernels/covariance/cpu.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 # An expression's slots hold one type after another, and its results must be the same in every interpreter.
 file(GLOB interpreters kernels/expression/*.cpp)
 set_property(SOURCE ${interpreters} PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
