@@ -7,6 +7,9 @@ target_compile_definitions(miniapp_flags INTERFACE MINIAPP_BACKEND_${MINIAPP_BAC
 # The other options change no value, and let loops vectorise.
 target_compile_options(miniapp_flags INTERFACE -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
 
+# Drops the calls that Kokkos Kernels 3.4 makes into LAPACK, which nothing here uses.
+target_link_options(miniapp_flags INTERFACE $<$<PLATFORM_ID:Linux>:-Wl,--gc-sections>)
+
 add_library(miniapp_warnings INTERFACE)
 target_compile_options(miniapp_warnings INTERFACE -Wall -Wextra -Wconversion $<$<BOOL:${MINIAPP_WERROR}>:-Werror>)
 

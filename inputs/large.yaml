@@ -16,5 +16,12 @@ stages:
   - expect: {in: "v[1:-1]", equals: "mean[1:-1]", rtol: 1e-6}
   - stencil: {in: u, kernel: derivative, axes: [y], out: v}
   - expect: {in: v, equals: 1}
+  - window: {in: u, size: [1, 2], boundary: periodic, out: {min: v}}
+  - expect: {in: v, equals: row}
+  - window: {in: u, size: 3, boundary: [nearest, periodic], out: {median: v}}
+  - expect: {in: "v[1:-1, ::2]", equals: "u[1:-1, 1::2]"}
+  - permute: {in: u, out: v}
+  - reduce: {in: v, axes: [x], out: {mean: by_row}}
+  - expect: {in: by_row, equals: "mean[:, 0]"}
   - covariance: {bands: [u], size: 2, boundary: valid, out: v}
   - expect: {in: v, equals: 0.5}

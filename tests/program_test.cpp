@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "support.hpp"
@@ -32,15 +33,40 @@ stages:
 
 TEST_F(Program, EveryDeckInInputsRunsAndVerifies) {
   fs::create_directory_symlink(project() / "inputs", "inputs");
+  std::map<std::string, std::string> smaller{
+      {"large", " --set rows=8"}, {"case_rank7_index", " --set 'extents=[4, 3, 5, 2, 3, 2, 6]' --set lower=-2"}};
   int decks = 0;
   for (const fs::path path : fs::directory_iterator("inputs")) {
     if (path.extension() != ".yaml") continue;
     ++decks;
-    EXPECT_THAT(miniapp("--verify " + path.string() + (path.stem() == "large" ? " --set rows=8" : "")),
-                says({"exit 0", "verified"}));
+    EXPECT_THAT(miniapp("--verify " + path.string() + smaller[path.stem()]), says({"exit 0", "verified"}));
   }
-  EXPECT_GE(decks, 5);
+  EXPECT_GE(decks, 13);
   EXPECT_TRUE(fs::exists("out/result.h5"));
+}
+
+TEST_F(Program, TheDeckForADumpFindsSwappedAxes) {
+  fs::create_directory_symlink(project() / "inputs", "inputs");
+  EXPECT_THAT(miniapp("inputs/check_my_kernel.yaml --set order=C"), says({"exit 3", "[x=0, y=0, z=1]"}));
+}
+
+// Half the power is odd-bounce, a third even-bounce and a sixth cross-polarised, in pixels of their own.
+TEST_F(Program, TheEntropyDeckGivesTheTextbookValues) {
+  put("scene.yaml", R"yaml(stages:
+  - generate:
+      shape: [12, 6]
+      dims: [y, x]
+      dtype: complex64
+      arrays: {HH: x < 5, VV: "where(x < 3, 1, -1) * (x < 5)", HV: x == 5}
+  - write: {file: scene.h5, arrays: [HH, HV, VV]})yaml");
+  ASSERT_THAT(miniapp("scene.yaml"), says({"exit 0"}));
+  ASSERT_THAT(miniapp("--set file=scene.h5 --set looks=6 " + (project() / "inputs/entropy_alpha.yaml").string()),
+              says({"exit 0"}));
+  EXPECT_TRUE(holds(R"(
+  - read: {file: out/entropy_alpha.h5, arrays: [entropy, anisotropy, alpha]}
+  - expect: {in: entropy, equals: [[0.9206198], [0.9206198]], rtol: 1e-6}
+  - expect: {in: anisotropy, equals: 0.3333333, rtol: 1e-6}
+  - expect: {in: alpha, equals: 45, rtol: 1e-6})"));
 }
 
 TEST_F(Program, ReportsTimesAndBytes) {

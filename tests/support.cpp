@@ -1,7 +1,9 @@
 #include "support.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <numeric>
 #include <sstream>
 
 #include "device/memory.hpp"
@@ -74,6 +76,63 @@ Numbers Random::numbers(Index count, DType dtype, double nan_share) {
     if (is_inexact(dtype) && std::abs(number()) < nan_share) value.real(NAN);
   }
   return values;
+}
+
+Shape Random::shape(Index rank, Index most) {
+  Shape extents;
+  for (Index a = 0; a < rank; ++a)
+    most /= extents.emplace_back(std::min(pick<Index>({1, 2, 3, 4, 5, 9, 37, 70, 600}), most));
+  std::shuffle(extents.begin(), extents.end(), engine_);
+  return extents;
+}
+
+Array Random::scattered(const Numbers& values, DType dtype, const Shape& shape) {
+  if (coin()) return upload(values, dtype, shape);
+  Array array = Array::make(dtype, shape);
+  std::vector<std::size_t> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin(), order.end(), engine_);
+  Index room = between(1, 2);
+  for (const std::size_t a : order) {
+    array.strides[a] = room * pick<Index>({1, 1, -1});
+    if (array.strides[a] < 0) array.offset += room * (shape[a] - 1);
+    room = room * shape[a] + between(0, 1);
+  }
+  Numbers stored(to_size(room), 1e9);
+  for (Index i = 0; i < array.size(); ++i) {
+    const Shape at = unravel(i, shape);
+    stored[to_size(std::inner_product(at.begin(), at.end(), array.strides.begin(), array.offset))] = values[to_size(i)];
+  }
+  array.buffer = upload(stored, dtype, {room}).buffer;
+  return array;
+}
+
+Number measured(kernels::Measure measure, const Numbers& values, bool skip_nan, Index ddof) {
+  using kernels::Measure;
+  Numbers kept;
+  std::copy_if(values.begin(), values.end(), std::back_inserter(kept),
+               [&](Number x) { return !(skip_nan && is_nan(x)); });
+  const Number sum = std::accumulate(kept.begin(), kept.end(), Number{});
+  const Number mean = sum / static_cast<double>(kept.size());
+  if (measure <= Measure::mean) return measure == Measure::sum ? sum : kept.empty() ? NAN : mean;
+  if (measure <= Measure::std) {
+    double squares = 0;
+    for (const Number x : kept) squares += std::norm(x - mean);
+    const double var = length(kept) > ddof ? squares / static_cast<double>(length(kept) - ddof) : NAN;
+    return measure == Measure::var ? var : std::sqrt(var);
+  }
+  const double sign = measure == Measure::min || measure == Measure::argmin ? 1 : -1;
+  const auto key = [&](Number x) {
+    return is_nan(x) ? std::tuple{skip_nan ? 1 : -1, 0.0, 0.0} : std::tuple{0, sign * x.real(), sign * x.imag()};
+  };
+  const auto best = std::min_element(values.begin(), values.end(), [&](Number a, Number b) { return key(a) < key(b); });
+  return measure <= Measure::max ? *best : kept.empty() ? -1 : static_cast<double>(best - values.begin());
+}
+
+DType dtype_of(kernels::Measure measure, DType values) {
+  using kernels::Measure;
+  if (measure >= Measure::min) return measure <= Measure::max ? values : DType::int64;
+  return measure <= Measure::mean ? inexact(values) : real_part(inexact(values));
 }
 
 AxisWindow Random::window(Index extent, Index size, Index stride) {

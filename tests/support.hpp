@@ -12,6 +12,7 @@
 
 #include "core/error.hpp"
 #include "core/window.hpp"
+#include "kernels/measures.hpp"
 #include "pipeline/run.hpp"
 
 namespace miniapp::test {
@@ -48,6 +49,14 @@ class Random {
   // Numbers of magnitude about 1 that `dtype` holds exactly; a share of the floats are NaN.
   Numbers numbers(Index count, DType dtype, double nan_share = 0);
 
+  DType dtype() { return static_cast<DType>(between(0, 6)); }
+
+  // Extents whose product is at most `most`.
+  Shape shape(Index rank, Index most);
+
+  // As upload(), but as often as not with the axes in another order in memory, some reversed and some with gaps.
+  Array scattered(const Numbers& values, DType dtype, const Shape& shape);
+
   // Any boundary that fits.
   AxisWindow window(Index extent, Index size, Index stride = 1);
 
@@ -57,6 +66,10 @@ class Random {
 
 // The oracle for windows, which shares nothing with the kernels: the values under the window of one result, in C order.
 Numbers window_values(const Numbers& input, const Window& window, Index result, double fill);
+
+// The oracle for reductions and windows, and the dtype of its answer.
+Number measured(kernels::Measure measure, const Numbers& values, bool skip_nan, Index ddof);
+DType dtype_of(kernels::Measure measure, DType values);
 
 struct DeckRun {
   std::string warnings;

@@ -1,6 +1,7 @@
 #include "core/slice.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/error.hpp"
 
@@ -83,6 +84,22 @@ Array slice_axis(const Array& array, std::size_t axis, Index begin, Index end) {
   subscripts[axis].start = begin;
   subscripts[axis].stop = end;
   return slice(array, subscripts);
+}
+
+Array permuted(const Array& array, const std::vector<std::size_t>& order) {
+  Array result{array.dtype, {}, {}, array.units, array.buffer, array.offset, {}};
+  for (const std::size_t a : order) {
+    result.shape.push_back(array.shape[a]);
+    result.strides.push_back(array.strides[a]);
+    result.axes.push_back(array.axes[a]);
+  }
+  return result;
+}
+
+Array transposed(const Array& array) {
+  std::vector<std::size_t> order(array.rank());
+  std::iota(order.rbegin(), order.rend(), 0);
+  return permuted(array, order);
 }
 
 }  // namespace miniapp

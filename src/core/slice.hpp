@@ -1,4 +1,4 @@
-// NumPy's basic slicing.
+// Views that copy nothing: NumPy's basic slicing, and transposition.
 #pragma once
 
 #include <optional>
@@ -31,5 +31,11 @@ Array slice(const Array& array, const Slice& subscripts, std::vector<Selection>*
 
 // A view of the cells [begin, end) of one axis.
 Array slice_axis(const Array& array, std::size_t axis, Index begin, Index end);
+
+// A view whose axis i is axis order[i] of `array`, with its labels. Axes of one cell may be left out.
+Array permuted(const Array& array, const std::vector<std::size_t>& order);
+
+// A view with the axes in reverse order: its C order is the Fortran order of `array`.
+Array transposed(const Array& array);
 
 }  // namespace miniapp

@@ -35,6 +35,12 @@ struct AxisWindow {
 // One for each axis of an array.
 using Window = std::vector<AxisWindow>;
 
+inline Index cell_count(const Window& window) {
+  Index cells = 1;
+  for (const AxisWindow& axis : window) cells *= axis.size;
+  return cells;
+}
+
 inline Shape result_shape(const Window& window) {
   Shape shape;
   for (const AxisWindow& axis : window) shape.push_back(axis.results);

@@ -5,6 +5,16 @@
 #include <utility>
 
 namespace miniapp::deck {
+namespace {
+
+std::vector<std::string> names_of(const std::vector<Option>& options) {
+  std::vector<std::string> names;
+  names.reserve(options.size());
+  for (const Option& option : options) names.push_back(option.name);
+  return names;
+}
+
+}  // namespace
 
 Option::Option(std::string name, std::string type, std::string help, Need need)
     : name(std::move(name)), type(std::move(type)), help(std::move(help)), need(need) {}
@@ -25,9 +35,7 @@ Option& Option::members(std::vector<Option> options) {
 }
 
 Options::Options(const Node& map, const std::vector<Option>& declared) : node_(map), declared_(&declared) {
-  std::vector<std::string> names;
-  names.reserve(declared.size());
-  for (const Option& option : declared) names.push_back(option.name);
+  const std::vector<std::string> names = names_of(declared);
   for (const auto& [key, value] : map.entries()) {
     key.labelled("key").choice(names);
     given_.emplace(key.text(), value);
@@ -51,6 +59,10 @@ Node Options::operator[](const std::string& name) const {
     throw Error(ExitCode::bad_deck, fmt::format("\"{}\" is missing: {}", name, option.help), node_.position().text());
   }
   return Node(Node::Kind::scalar, node_.position(), option.default_value).labelled(name);
+}
+
+std::vector<std::string> Options::member_names(const std::string& name) const {
+  return names_of(declaration(name).member_options);
 }
 
 void Options::refuse(const std::vector<std::string>& names, const std::string& when) const {

@@ -44,6 +44,9 @@ class Options {
   // The options in `map`, which is or lies in the value of `name`.
   Options members(const std::string& name, const Node& map) const { return {map, declaration(name).member_options}; }
 
+  // The names of the options that the maps in the value of `name` may hold.
+  std::vector<std::string> member_names(const std::string& name) const;
+
   // Refuses any of `names` that is given, since it has no meaning `when`.
   void refuse(const std::vector<std::string>& names, const std::string& when) const;
 

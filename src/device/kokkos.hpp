@@ -29,6 +29,13 @@
 #define MINIAPP_DO_NOT_UNROLL
 #endif
 
+// Says that the passes of a CPU loop do not depend on each other. Unlike `omp simd`, it lets them have local structs.
+#ifdef __clang__
+#define MINIAPP_INDEPENDENT
+#else
+#define MINIAPP_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 // Keeps rare or bulky code out of the kernel that calls it.
 #define MINIAPP_OUT_OF_LINE KOKKOS_FUNCTION inline __attribute__((noinline))
 

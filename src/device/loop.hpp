@@ -11,6 +11,12 @@ namespace miniapp::device {
 
 KOKKOS_INLINE_FUNCTION constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 
+inline Index power_of_two_covering(Index n, Index most) {
+  Index result = 1;
+  while (result < n && result < most) result *= 2;
+  return result;
+}
+
 namespace detail {
 
 using Point = std::array<Index, 3>;
@@ -38,12 +44,6 @@ struct LastOne {
   Body body;
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index /*unused*/, Index /*unused*/, Index k) const { body(k); }
 };
-
-inline Index power_of_two_covering(Index n, Index most) {
-  Index result = 1;
-  while (result < n && result < most) result *= 2;
-  return result;
-}
 
 // Blocks of 256 threads, as long in the last axis as wastes few of them.
 inline Point gpu_tile(const Point& n) {

@@ -1,5 +1,7 @@
 #include "device/runtime.hpp"
 
+#include <cstdlib>
+
 #include "core/error.hpp"
 #include "device/kokkos.hpp"
 #include "device/memory.hpp"
@@ -26,6 +28,8 @@ Runtime::Runtime(std::vector<std::string> flags) {
   int count = static_cast<int>(arguments.size());
   arguments.push_back(nullptr);
   Kokkos::initialize(count, arguments.data());
+  // BLIS, if it is the BLAS, takes one thread unless told otherwise.
+  if (!is_gpu) setenv("BLIS_NUM_THREADS", std::to_string(concurrency()).c_str(), 0);
 }
 
 Runtime::~Runtime() {

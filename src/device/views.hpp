@@ -76,4 +76,15 @@ void with_type(DType dtype, Use&& use) {
   }
 }
 
+// For kernels that only move elements: one type for each size.
+template <class Use>
+void with_size_of(DType dtype, Use&& use) {
+  switch (size_bytes(dtype)) {
+    case 1: return use(Bool{});
+    case 4: return use(std::int32_t{});
+    case 8: return use(std::int64_t{});
+    default: return use(Complex128{});
+  }
+}
+
 }  // namespace miniapp::device

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/window.hpp"
-#include "device/kokkos.hpp"
+#include "kernels/walk.hpp"
 
 namespace miniapp::kernels {
 
@@ -50,7 +50,8 @@ class Rows {
     Index stride = 1;
     for (int a = rank_ - 1; a >= 0; --a) {
       const AxisWindow& axis = axes_[a];
-      const Index cell = kernels::source(axis, take_last(result, axis.results, a), take_last(k, axis.size, a));
+      const Index cell = a == 0 ? kernels::source(axis, result, k)
+                                : kernels::source(axis, take_last(result, axis.results), take_last(k, axis.size));
       if (cell == outside) return outside;
       row += cell * stride;
       stride *= axis.extent;
@@ -59,15 +60,6 @@ class Rows {
   }
 
  private:
-  // Splits the subscript on axis `a` off the end of a flat position.
-  KOKKOS_FORCEINLINE_FUNCTION static Index take_last(Index& flat, Index n, int a) {
-    if (a == 0) return flat;
-    const Index rest = flat / n;
-    const Index subscript = flat - rest * n;
-    flat = rest;
-    return subscript;
-  }
-
   int rank_ = 0;
   Index extent_ = 1;
   Index results_ = 1;

@@ -59,6 +59,41 @@ KOKKOS_FORCEINLINE_FUNCTION bool is_finite(T x) {
   }
 }
 
+// Integers wrap round, which C++ promises only for unsigned ones.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION auto wrapping(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<std::make_unsigned_t<T>>(x);
+  } else {
+    return x;
+  }
+}
+
+// NumPy's order: complex numbers by real, then imaginary part.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION bool precedes(T a, T b) {
+  if constexpr (is_complex_v<T>) {
+    return a.real() < b.real() || (a.real() == b.real() && a.imag() < b.imag());
+  } else {
+    return a < b;
+  }
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T conjugate(T x) {
+  if constexpr (is_complex_v<T>) x.imag(-x.imag());
+  return x;
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION Real<T> squared_magnitude(T x) {
+  if constexpr (is_complex_v<T>) {
+    return x.real() * x.real() + x.imag() * x.imag();
+  } else {
+    return x * x;
+  }
+}
+
 // NumPy's astype. A float that an integer type cannot hold gives the least integer, as it does on x86.
 template <class To, class From>
 KOKKOS_FORCEINLINE_FUNCTION To convert(From x) {

@@ -1,6 +1,7 @@
 // Stores that pass the CPU's cache by, which spares it reading the old contents of each line first.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #ifdef __AVX__
@@ -30,6 +31,21 @@ inline void stream_pack(Pack<double> bytes, void* aligned) {
 #else
   store_pack<double>(bytes, static_cast<double*>(aligned));
 #endif
+}
+
+// As memcpy, with the whole lines of `to` streamed.
+inline void stream_bytes(const void* from, void* to, Index count) {
+  const auto* source = static_cast<const char*>(from);
+  auto* target = static_cast<char*>(to);
+  const Index head = std::min(bytes_to_line(to), count);
+  const Index tail = count - (count - head) % line_bytes;
+  std::memcpy(target, source, to_size(head));
+  for (Index i = head; i < tail; i += Index{pack_bytes}) {
+    Pack<double> bytes;
+    std::memcpy(&bytes, source + i, pack_bytes);
+    stream_pack(bytes, target + i);
+  }
+  std::memcpy(target + tail, source + tail, to_size(count - tail));
 }
 
 inline void finish_streaming() {

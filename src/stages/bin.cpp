@@ -101,16 +101,10 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const Frame points = gather_points(options, axis_options, job, context);
   const std::vector<Axis> grid = grid_axes(axis_options, plans);
 
-  if (!options["out"].is_map() || options["out"].children().empty()) {
-    throw options["out"].error("must map each kind of result to a name, as in {{count: n, mean: m}}");
-  }
-  std::vector<std::string> kinds;
-  for (const Option& kind : result_options()) kinds.push_back(kind.name);
   std::vector<Statistic> order;
-  for (const auto& [kind, name] : options["out"].entries()) {
-    const auto statistic = order.emplace_back(static_cast<Statistic>(kind.choice(kinds)));
-    if (statistic >= Statistic::sum && statistic != Statistic::cell && !job.value)
-      throw kind.error("needs a \"value\"");
+  for (const auto& [kind, key, name] : wanted_results(options)) {
+    const auto statistic = order.emplace_back(static_cast<Statistic>(kind));
+    if (statistic >= Statistic::sum && statistic != Statistic::cell && !job.value) throw key.error("needs a \"value\"");
     const DType dtype = statistic == Statistic::count ? DType::int64 : DType::float64;
     job.results[statistic] =
         context.result(name, statistic == Statistic::cell ? Array::make(DType::int64, points.shape, points.axes)
@@ -147,10 +141,7 @@ Stage bin_stage() {
       "Points onto a grid of 1 to 7 axes: counts and statistics of each cell",
       {Option("axes", "list", "the grid's axes, each a map", Option::required).members(BinAxisPlan::options()),
        Option("value", "array", "what the statistics are of"), Option("weight", "array", "of each point; 1 by default"),
-       Option("where", "array", "bool: the points to use"),
-       Option("ddof", "integer", "degrees of freedom that var and std lose").fallback("0"),
-       Option("out", "map", "kind of result: name; only these are computed", Option::required)
-           .members(result_options())},
+       Option("where", "array", "bool: the points to use"), ddof_option(), out_option(result_options())},
       plan};
 }
 

@@ -10,6 +10,33 @@ Option dtype_option(const std::string& help) { return Option("dtype", "name", he
 
 DType dtype_of(const Options& options) { return static_cast<DType>(options.choice("dtype")); }
 
+Option out_option() { return {"out", "name", "of the result", Option::required}; }
+
+Option out_option(std::vector<Option> kinds) {
+  return Option("out", "map", "kind of result: name; only these are computed", Option::required)
+      .members(std::move(kinds));
+}
+
+std::vector<Wanted> wanted_results(const Options& options) {
+  const std::vector<std::string> kinds = options.member_names("out");
+  if (!options["out"].is_map() || options["out"].children().empty()) {
+    throw options["out"].error("must map each kind of result to a name, as in {{{}: a, {}: b}}", kinds[0], kinds[1]);
+  }
+  std::vector<Wanted> wanted;
+  for (const auto& [key, name] : options["out"].entries()) wanted.push_back({key.choice(kinds), key, name});
+  return wanted;
+}
+
+Option ddof_option() { return Option("ddof", "integer", "degrees of freedom that var and std lose").fallback("0"); }
+
+Option order_option() {
+  return Option("order", "name", "C: the last axis is the fastest; F: the first is, as in Fortran")
+      .one_of({"C", "F"})
+      .fallback("C");
+}
+
+bool is_fortran_order(const Options& options) { return options.choice("order") == 1; }
+
 std::vector<Node::Entry> named_entries(const Node& node) {
   std::vector<Node::Entry> entries;
   if (node.is_map()) {
@@ -19,6 +46,20 @@ std::vector<Node::Entry> named_entries(const Node& node) {
   }
   if (entries.empty()) throw node.error("must have at least one entry");
   return entries;
+}
+
+std::vector<Array> inputs_of_one_shape(const std::vector<Node>& references, Frame& frame, Context& context) {
+  std::vector<Array> arrays;
+  for (const Node& reference : references) {
+    const Array array = arrays.emplace_back(context.input(reference));
+    if (array.shape != arrays[0].shape) {
+      throw reference.error("has shape {}, but the first array has {}; they must be equal", describe(array.shape),
+                            describe(arrays[0].shape));
+    }
+    reference.blame([&] { frame.include(array); });
+  }
+  context.check_coordinates(frame);
+  return arrays;
 }
 
 std::size_t axis_of(const Node& node, const Array& array) {
@@ -47,6 +88,14 @@ void name_axes(const Node& dims, Array& array) {
       if (array.axes[before].name == name) throw names[a].error("is the name of two axes");
     }
     array.axes[a].name = name;
+  }
+}
+
+void make_names_distinct(std::vector<Axis>& axes) {
+  std::set<std::string> names;
+  for (Axis& axis : axes) {
+    const std::string stem = axis.name;
+    for (int n = 1; !stem.empty() && !names.insert(axis.name).second; ++n) axis.name = fmt::format("{}_{}", stem, n);
   }
 }
 

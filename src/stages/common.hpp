@@ -11,8 +11,29 @@ namespace miniapp::stages {
 Option dtype_option(const std::string& help);
 DType dtype_of(const Options& options);
 
+// `out` of a stage with one result, and of one with several kinds.
+Option out_option();
+Option out_option(std::vector<Option> kinds);
+
+// An entry of the second form of `out`.
+struct Wanted {
+  std::size_t kind;  // Its place among those declared.
+  Node key;
+  Node name;
+};
+std::vector<Wanted> wanted_results(const Options& options);
+
+Option ddof_option();
+
+// `order`, C or F.
+Option order_option();
+bool is_fortran_order(const Options& options);
+
 // The entries of a map, or the items of a list, each as its own key. There must be at least one.
 std::vector<Node::Entry> named_entries(const Node& node);
+
+// The arrays that `references` name, which must have one shape. `frame` receives it, and their axes.
+std::vector<Array> inputs_of_one_shape(const std::vector<Node>& references, Frame& frame, Context& context);
 
 // An axis of `array`, by name or position.
 std::size_t axis_of(const Node& node, const Array& array);
@@ -22,6 +43,9 @@ std::vector<std::size_t> axes_of(const Node& list, const Array& array);
 
 // Gives each axis of `array` the name in `dims`, a list with one for each; an empty entry leaves no name.
 void name_axes(const Node& dims, Array& array);
+
+// Gives a suffix to each name that an earlier axis has.
+void make_names_distinct(std::vector<Axis>& axes);
 
 // A number or nested lists of numbers, in C order.
 struct Nested {

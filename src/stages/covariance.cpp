@@ -1,5 +1,6 @@
 #include "kernels/covariance/covariance.hpp"
 
+#include "stages/common.hpp"
 #include "stages/neighbourhood.hpp"
 
 namespace miniapp::stages {
@@ -11,24 +12,15 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   if (references.empty() || references.size() > kernels::max_bands) {
     throw options["bands"].error("lists {} bands; give 1 to {}", references.size(), kernels::max_bands);
   }
-  std::vector<Array> bands;
   Frame frame;
+  std::vector<Array> bands = inputs_of_one_shape(references, frame, context);
   DType dtype = DType::boolean;
-  for (const Node& reference : references) {
-    const Array band = bands.emplace_back(context.input(reference));
-    if (band.shape != bands[0].shape) {
-      throw reference.error("has shape {}, but the first band has {}; they must be equal", describe(band.shape),
-                            describe(bands[0].shape));
-    }
-    reference.blame([&] { frame.include(band); });
-    dtype = promote(dtype, inexact(band.dtype));
-  }
-  context.check_coordinates(frame);
+  for (const Array& band : bands) dtype = promote(dtype, inexact(band.dtype));
   for (Array& band : bands) band = context.contiguous(band, dtype);
 
   const Neighbourhood near(options, Array::make(dtype, frame.shape, frame.axes));
   kernels::Covariance covariance;
-  covariance.window = near.window(near.positive_integers("size"), options["size"], near.positive_integers("stride"));
+  covariance.window = near.strided_window();
   covariance.centered = options["centered"].boolean();
   covariance.skip_nan = options["skip_nan"].boolean();
   covariance.ddof = options["ddof"].integer_at_least(0);
@@ -44,8 +36,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   task.run = [=](Variant variant, Index /*step*/) { kernels::covariance(bands, covariance, out, variant); };
   task.workspace_bytes = [](Variant /*variant*/) { return kernels::covariance_workspace_bytes; };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
-    double cells = 1;
-    for (const AxisWindow& axis : covariance.window) cells *= static_cast<double>(axis.size);
+    const auto cells = static_cast<double>(cell_count(covariance.window));
     return kernels::Tolerance{(16 + cells) * epsilon(dtype) * kernels::largest_finite(plain), 0};
   };
   return task;
@@ -57,10 +48,9 @@ Stage covariance_stage() {
   return {
       "covariance",
       "The N x N covariance of N bands over a moving window: rows x cols x 9 for three",
-      {Option("bands", "list", "1 to 8 arrays of one shape, real or complex", Option::required),
-       Option("size", "per axis", "cells in the window", Option::required), axes_option(),
-       Option("stride", "per axis", "compute only every so many results").fallback("1"), boundary_option(),
-       fill_option(), Option("centered", "bool", "subtract each window's mean").fallback("true"),
+      {Option("bands", "list", "1 to 8 arrays of one shape, real or complex", Option::required), size_option(),
+       axes_option(), stride_option(), boundary_option(), fill_option(),
+       Option("centered", "bool", "subtract each window's mean").fallback("true"),
        Option("ddof", "integer", "divide by n - ddof").fallback("0"),
        Option("skip_nan", "bool", "leave out the cells where any band is NaN").fallback("false"),
        Option("out", "name", "of the result, whose entry N * i + j pairs band i with conj(band j)", Option::required)},

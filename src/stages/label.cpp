@@ -87,7 +87,7 @@ Stage label_stage() {
                      Option("step", "number", "from one coordinate to the next").fallback("1")}),
        Option("periodic", "list", "the axes that wrap round; the others then do not"),
        Option("components", "list", "the axes that list components, which filters leave alone"),
-       Option("units", "text", "of the values"), Option("out", "name", "of the result", Option::required)},
+       Option("units", "text", "of the values"), out_option()},
       plan};
 }
 

@@ -22,6 +22,10 @@ Boundary boundary_of(const Node& node) {
 
 Option axes_option() { return {"axes", "list", "the axes to move along, by name or position; all but component axes"}; }
 
+Option size_option() { return {"size", "per axis", "cells in the window", Option::required}; }
+
+Option stride_option() { return Option("stride", "per axis", "compute only every so many results").fallback("1"); }
+
 Option boundary_option() {
   return Option("boundary", "per axis", "what lies beyond the edge; periodic on periodic axes, else reflect")
       .one_of(boundary_names());
@@ -79,6 +83,10 @@ Window Neighbourhood::window(const Shape& sizes, const Node& cause, const Shape&
     window[a] = AxisWindow::centred(extent, sizes[i], boundary, stride);
   }
   return window;
+}
+
+Window Neighbourhood::strided_window() const {
+  return window(positive_integers("size"), options_["size"], positive_integers("stride"));
 }
 
 double Neighbourhood::fill(const Window& window, Context& context) const {

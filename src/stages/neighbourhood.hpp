@@ -11,6 +11,8 @@ namespace miniapp::stages {
 inline constexpr Index max_window_side = Index{1} << 22;
 
 Option axes_option();
+Option size_option();
+Option stride_option();
 Option boundary_option();
 Option fill_option();
 
@@ -28,6 +30,9 @@ class Neighbourhood {
   // The window over every axis of the array. `sizes` and `strides` have an entry for each of axes(); `cause` is the
   // option that gave the sizes.
   Window window(const Shape& sizes, const Node& cause, const Shape& strides = {}) const;
+
+  // The window of the options `size` and `stride`.
+  Window strided_window() const;
 
   double fill(const Window& window, Context& context) const;
 

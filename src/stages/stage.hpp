@@ -35,6 +35,9 @@ struct Task {
   bool computes() const { return static_cast<bool>(tolerance); }
 };
 
+// For results that no kernel may round otherwise than its definition.
+inline kernels::Tolerance exactly(std::size_t /*result*/, const Array& /*plain*/) { return {}; }
+
 struct Stage {
   std::string name;
   std::string summary;
@@ -47,15 +50,24 @@ const std::vector<Stage>& all_stages();
 // The stage that `name` names.
 const Stage& find_stage(const Node& name);
 
-// One for each file of this folder.
+// Each is in the file of its name; ravel and unravel are in subscripts.cpp.
 Stage bin_stage();
 Stage compute_stage();
+Stage contract_stage();
 Stage covariance_stage();
 Stage expect_stage();
 Stage generate_stage();
 Stage label_stage();
+Stage matrix_stage();
+Stage permute_stage();
+Stage ravel_stage();
 Stage read_stage();
+Stage reduce_stage();
+Stage reshape_stage();
+Stage stack_stage();
 Stage stencil_stage();
+Stage unravel_stage();
+Stage window_stage();
 Stage write_stage();
 
 }  // namespace miniapp::stages

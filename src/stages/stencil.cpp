@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "stages/common.hpp"
 #include "stages/neighbourhood.hpp"
 #include "stages/stencil_filter.hpp"
 
@@ -105,7 +106,7 @@ Stage stencil_stage() {
            Option("spacing", "per axis", "for a Laplacian or derivative; the step of the coordinates, or else 1"),
            axes_option(), boundary, fill_option(), Option("steps", "integer", "apply it this many times").fallback("1"),
            Option("skip_nan", "bool", "leave NaNs out, and rescale the rest of the window").fallback("false"),
-           Option("out", "name", "of the result", Option::required)},
+           out_option()},
           plan};
 }
 

@@ -126,7 +126,7 @@ TEST(Stages, BadOptionsAreNamedWithTheirPlace) {
       {"stencil: {in: u, kernel: box, size: 3, boundary: valid, steps: 3, out: r}", "steps 3 leave nothing"},
       {"stencil: {in: u, kernel: derivative, accuracy: 6, out: r}", "needs 7 cells"},
       {"stencil: {in: u, weights: [1, -1], skip_nan: true, out: r}", "negative"},
-      {"covariance: {bands: [u, 'u[1:]'], size: 3, out: r}", "(4,), but the first band has (5,)"},
+      {"covariance: {bands: [u, 'u[1:]'], size: 3, out: r}", "(4,), but the first array has (5,)"},
       {"bin: {axes: [{of: u, bins: 2}], out: {mean: r}}", "needs a \"value\""},
       {"bin: {axes: [{of: u, bins: 2}], where: u, out: {count: r}}", "must be bool"},
       {"bin: {axes: [{of: u, edges: [0, 2, 1]}], out: {count: r}}", "2 is followed by 1"},

@@ -77,11 +77,6 @@ struct Definition {
       }
     }
   }
-
-  KOKKOS_FORCEINLINE_FUNCTION static Wide<T> conjugate(Wide<T> x) {
-    if constexpr (is_complex_v<T>) x.imag(-x.imag());
-    return x;
-  }
 };
 
 template <class T, int Capacity>

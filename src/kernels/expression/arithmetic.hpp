@@ -9,16 +9,6 @@ namespace miniapp::kernels::arithmetic {
 
 inline constexpr double pi = 3.141592653589793;
 
-// Integers wrap round, which C++ promises only for unsigned ones.
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION auto wrapping(T x) {
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<std::make_unsigned_t<T>>(x);
-  } else {
-    return x;
-  }
-}
-
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T negate(T x) {
   return static_cast<T>(-wrapping(x));
@@ -66,14 +56,9 @@ MINIAPP_OUT_OF_LINE Kokkos::complex<R> divide(Kokkos::complex<R> a, Kokkos::comp
   return T((a.real() + a.imag() * ratio) / size, (a.imag() - a.real() * ratio) / size);
 }
 
-// Complex numbers are ordered by their real parts, then by their imaginary parts.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION bool less(T a, T b) {
-  if constexpr (is_complex_v<T>) {
-    return !is_nan(a) && !is_nan(b) && (a.real() < b.real() || (a.real() == b.real() && a.imag() < b.imag()));
-  } else {
-    return a < b;
-  }
+  return (!is_complex_v<T> || (!is_nan(a) && !is_nan(b))) && precedes(a, b);
 }
 
 // The remainder has the sign of the divisor. An integer divisor of 0 gives 0.

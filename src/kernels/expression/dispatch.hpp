@@ -129,8 +129,8 @@ KOKKOS_FORCEINLINE_FUNCTION void execute(const Instruction& step, Machine& machi
         using T = decltype(zero);
         machine.template map<Real<T>, Real<T>>([](Real<T> a, Real<T> b) { return T(a, b); });
       });
-      MINIAPP_BINARY(add, numbers, static_cast<T>(np::wrapping(a) + np::wrapping(b)));
-      MINIAPP_BINARY(subtract, numbers, static_cast<T>(np::wrapping(a) - np::wrapping(b)));
+      MINIAPP_BINARY(add, numbers, static_cast<T>(wrapping(a) + wrapping(b)));
+      MINIAPP_BINARY(subtract, numbers, static_cast<T>(wrapping(a) - wrapping(b)));
       MINIAPP_BINARY(multiply, numbers, np::multiply(a, b));
       MINIAPP_BINARY(divide, inexact_numbers, np::divide(a, b));
       MINIAPP_UNARY(negate, numbers, np::negate(a));
@@ -146,7 +146,7 @@ KOKKOS_FORCEINLINE_FUNCTION void execute(const Instruction& step, Machine& machi
       MINIAPP_BINARY(bit_or, bits, static_cast<T>(a | b));
       MINIAPP_BINARY(bit_xor, bits, static_cast<T>(a ^ b));
       MINIAPP_UNARY(invert, bits, static_cast<T>(std::is_same_v<T, Bool> ? a ^ 1 : ~a));
-      MINIAPP_BINARY(shift_left, integers, np::shifts_everything_out(b) ? T{0} : static_cast<T>(np::wrapping(a) << b));
+      MINIAPP_BINARY(shift_left, integers, np::shifts_everything_out(b) ? T{0} : static_cast<T>(wrapping(a) << b));
       MINIAPP_BINARY(shift_right, integers, a >> (np::shifts_everything_out(b) ? T{8 * sizeof(T) - 1} : b));
       MINIAPP_UNARY(floor, floats, std::floor(a));
       MINIAPP_UNARY(ceil, floats, std::ceil(a));

@@ -1,0 +1,34 @@
+# Three complex radar channels to the multilooked entropy, anisotropy and mean alpha angle of Cloude and Pottier (1997).
+# As it stands it reads a small synthetic scene. For a real one in NISAR's layout:
+#   miniapp inputs/entropy_alpha.yaml --set file=scene.h5 --set group=science/LSAR/RSLC/swaths/frequencyA
+params:
+  file: inputs/synthetic_radar.h5
+  group: ""
+  looks: 4
+  output: out/entropy_alpha.h5
+
+stages:
+  - read:
+      file: ${file}
+      arrays: {HH: "${group}/HH", HV: "${group}/HV", VV: "${group}/VV"}
+
+  # The coherency matrix of the Pauli vector, over blocks of looks x looks pixels.
+  - compute: {odd: (HH + VV) / 2**0.5, even: (HH - VV) / 2**0.5, cross: 2**0.5 * HV}
+  - covariance: {bands: [odd, even, cross], size: "${looks}", stride: "${looks}", boundary: valid, centered: false, out: T}
+  - matrix: {in: T, out: {eigenvalues: power, eigenvectors: mechanisms}}
+
+  # Eigenvalues ascend, and rounding can leave the least just below 0. Row 0 has each eigenvector's odd-bounce part.
+  - compute: {power: "maximum(power, 0)"}
+  - reduce: {in: power, axes: [-1], keepdims: true, out: {sum: span}}
+  - compute:
+      p: power / span
+      surprise: where(p == 0, 0, -log(p) / log(3))
+      angle: arccos(minimum(abs(mechanisms[..., :3]), 1)) * 180 / pi
+      anisotropy: (p[..., 1] - p[..., 0]) / (p[..., 1] + p[..., 0])
+  - contract: {spec: "...k,...k->...", in: [p, surprise], out: entropy}
+  - contract: {spec: "...k,...k->...", in: [p, angle], out: alpha}
+  - label: {in: alpha, units: degree, out: alpha}
+
+  - compute: {is_wrong: (entropy < 0) | (entropy > 1.00001) | (anisotropy < 0) | (anisotropy > 1) | (alpha > 90.001)}
+  - expect: {in: is_wrong, equals: false}
+  - write: {file: "${output}", arrays: [entropy, anisotropy, alpha]}

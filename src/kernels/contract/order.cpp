@@ -1,0 +1,98 @@
+#include "kernels/contract/order.hpp"
+
+#include <algorithm>
+
+namespace miniapp::kernels::contracting {
+namespace {
+
+// Depth first, with the pairs that shrink the tensors most tried first, so that the first order found is the greedy
+// one.
+class Search {
+ public:
+  Search(Labels result, const PerLabel& extents) : result_(result), extents_(extents) {}
+
+  void extend(const std::vector<Labels>& tensors, double cost) {
+    if (tensors.size() == 1) {
+      best_ = path_;
+      least_cost_ = cost;
+      return;
+    }
+    for (const Choice& choice : choices(tensors)) {
+      if (!best_.empty() && (cost + choice.cost >= least_cost_ || pairs_seen_ > most_pairs)) continue;
+      std::vector<Labels> rest = tensors;
+      rest[choice.pairing.first] = choice.pairing.kept;
+      rest.erase(rest.begin() + static_cast<Index>(choice.pairing.second));
+      path_.push_back(choice.pairing);
+      extend(rest, cost + choice.cost);
+      path_.pop_back();
+    }
+  }
+
+  const std::vector<Pairing>& best() const { return best_; }
+
+ private:
+  static constexpr Index most_pairs = 200'000;
+  static constexpr Index most_choices = 15;  // All the pairs of six.
+
+  struct Choice {
+    Pairing pairing;
+    double growth;
+    double cost;
+
+    bool operator<(const Choice& other) const { return std::pair{growth, cost} < std::pair{other.growth, other.cost}; }
+  };
+
+  std::vector<Choice> choices(const std::vector<Labels>& tensors) {
+    // The labels that at least one, two and three tensors have. The result's count as everywhere.
+    Labels once = result_;
+    Labels twice = result_;
+    Labels thrice = result_;
+    for (const Labels labels : tensors) {
+      thrice |= twice & labels;
+      twice |= once & labels;
+      once |= labels;
+    }
+    std::vector<Choice> best;
+    for (std::size_t j = 1; j < tensors.size(); ++j) {
+      for (std::size_t i = 0; i < j; ++i, ++pairs_seen_) {
+        const Labels a = tensors[i];
+        const Labels b = tensors[j];
+        const Labels kept = ((a ^ b) & twice) | (a & b & thrice);
+        const Choice choice{
+            {i, j, kept}, volume(kept, extents_) - volume(a, extents_) - volume(b, extents_), volume(a | b, extents_)};
+        best.insert(std::upper_bound(best.begin(), best.end(), choice), choice);
+        if (length(best) > most_choices) best.pop_back();
+      }
+    }
+    return best;
+  }
+
+  Labels result_;
+  const PerLabel& extents_;
+  std::vector<Pairing> path_;
+  std::vector<Pairing> best_;
+  double least_cost_ = 0;
+  Index pairs_seen_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::size_t> listed(Labels labels) {
+  std::vector<std::size_t> list;
+  for (; labels != 0; labels &= labels - 1) list.push_back(to_size(__builtin_ctzll(labels)));
+  return list;
+}
+
+double volume(Labels labels, const PerLabel& extents) {
+  double product = 1;
+  for (; labels != 0; labels &= labels - 1) product *= static_cast<double>(extents[to_size(__builtin_ctzll(labels))]);
+  return product;
+}
+
+std::vector<Pairing> cheap_order(const std::vector<Labels>& operands, Labels result, const PerLabel& extents) {
+  Search search(result, extents);
+  search.extend(operands, 0);
+  return search.best();
+}
+
+}  // namespace miniapp::kernels::contracting

@@ -1,0 +1,52 @@
+// For the CPU: a block of a fold's States, small enough for the first-level cache.
+#pragma once
+
+#include "kernels/folds.hpp"
+
+namespace miniapp::kernels {
+
+template <class AnyFold, Index Width>
+class FoldBlock {
+ public:
+  using State = typename AnyFold::State;
+
+  // The first `count` States start empty; the others are not to be used.
+  FoldBlock(const AnyFold& fold, Index count) : fold_(fold), count_(count) {
+    for (Index i = 0; i < count; ++i) set(i, fold.none());
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION State get(Index i) const {
+    return load_state<AnyFold>([&](int w) { return words_[w][i]; });
+  }
+
+  // Merges state_of(i) into State first + i, for i in [0, count).
+  template <class StateOf>
+  KOKKOS_FORCEINLINE_FUNCTION void take(Index first, Index count, const StateOf& state_of) {
+    const AnyFold fold = fold_;
+    MINIAPP_INDEPENDENT
+    for (Index i = 0; i < count; ++i) set(first + i, fold.merge(get(first + i), state_of(i)));
+  }
+
+  // Calls store(result, values) with the block's values of each measure that is wanted.
+  template <class Store>
+  void report(const Reports& reports, const Store& store) const {
+    fold_.report([&](Measure measure, const auto& value_of) {
+      if (!reports[measure].exists()) return;
+      decltype(value_of(State{})) values[Width];
+      for (Index i = 0; i < count_; ++i) values[i] = value_of(get(i));
+      store(reports[measure], values);
+    });
+  }
+
+ private:
+  KOKKOS_FORCEINLINE_FUNCTION void set(Index i, const State& state) {
+    store_state<AnyFold>(
+        state, [&](int w) -> auto& { return words_[w][i]; });
+  }
+
+  AnyFold fold_;
+  Index count_;
+  alignas(64) typename AnyFold::Word words_[std::size_t{words_of<AnyFold>}][Width];
+};
+
+}  // namespace miniapp::kernels

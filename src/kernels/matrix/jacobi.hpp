@@ -1,0 +1,73 @@
+// Jacobi's method on real symmetric matrices, some of them side by side. Unlike the closed form, it loses no digits at
+// repeated roots. A rotation has no branch, and leaves a matrix that has converged as it is, so the loop over lanes
+// vectorises and a matrix's result does not depend on its neighbours.
+#pragma once
+
+#include "kernels/matrix/field.hpp"
+
+namespace miniapp::kernels::matrices {
+
+template <int N, int Lanes, bool WithVectors>
+struct Jacobi {
+  using Row = double[std::size_t{Lanes}];
+
+  Matrix<Row, N> a;  // The lower triangle, with entries of at most about 1. Its diagonal becomes the eigenvalues.
+  Matrix<Row, N> v;  // Starts as the identity, and its columns become the eigenvectors.
+
+  KOKKOS_FORCEINLINE_FUNCTION void diagonalise() {
+    constexpr int most_sweeps = 32;  // It converges quadratically, mostly in four.
+    for (int sweep = 0; sweep < most_sweeps && !has_converged(); ++sweep) {
+      rotate<0, 1>();
+      if constexpr (N == 3) {
+        rotate<0, 2>();
+        rotate<1, 2>();
+      }
+    }
+  }
+
+ private:
+  // Beside its own two diagonal entries, so that the small eigenvalues of a graded matrix keep their digits.
+  KOKKOS_FORCEINLINE_FUNCTION bool matters(int p, int q, int lane) const {
+    return a[q][p][lane] * a[q][p][lane] > 0x1p-106 * std::fabs(a[p][p][lane] * a[q][q][lane]) + 0x1p-1000;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION bool has_converged() const {
+    Index open = 0;
+    for_each_entry<N>([&](int q, int p) {
+      for (int lane = 0; p < q && lane < Lanes; ++lane) open |= matters(p, q, lane) ? 1 : 0;
+    });
+    return open == 0;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static void turn(double& x, double& y, double cosine, double sine) {
+    const double turned = cosine * x - sine * y;
+    y = sine * x + cosine * y;
+    x = turned;
+  }
+
+  // Makes entry (Q, P) zero, by the smaller of the two angles that do.
+  template <int P, int Q>
+  KOKKOS_FORCEINLINE_FUNCTION void rotate() {
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const bool turns = matters(P, Q, lane);
+      const double off = turns ? a[Q][P][lane] : 0;
+      const double half_gap = turns ? 0.5 * (a[Q][Q][lane] - a[P][P][lane]) : 1;
+      const double tangent = off / (half_gap + std::copysign(std::sqrt(half_gap * half_gap + off * off), half_gap));
+      const double cosine = 1 / std::sqrt(1 + tangent * tangent);
+      const double sine = tangent * cosine;
+      a[P][P][lane] -= tangent * off;
+      a[Q][Q][lane] += tangent * off;
+      a[Q][P][lane] -= off;
+      if constexpr (N == 3) {
+        constexpr int R = 3 - P - Q;
+        turn(a[greater(R, P)][lesser(R, P)][lane], a[greater(R, Q)][lesser(R, Q)][lane], cosine, sine);
+      }
+      if constexpr (WithVectors) {
+        MINIAPP_UNROLL
+        for (int i = 0; i < N; ++i) turn(v[i][P][lane], v[i][Q][lane], cosine, sine);
+      }
+    }
+  }
+};
+
+}  // namespace miniapp::kernels::matrices

@@ -1,0 +1,113 @@
+// A thread copies a tile's runs into a buffer that stays in its cache, asking for later runs as it goes. It then
+// gathers each run of the target from there, and streams it out.
+#include <algorithm>
+
+#include "device/loop.hpp"
+#include "kernels/rearrange/tiling.hpp"
+#include "kernels/streaming.hpp"
+
+namespace miniapp::kernels::rearranging {
+namespace {
+
+constexpr Index tile_bytes = 128 << 10;
+constexpr Index piece = 256;  // Elements of the target that are gathered together.
+
+Index capacity_for(const Array& from) {
+  return std::min<Index>({tile_bytes / size_bytes(from.dtype), 32768, from.size()});
+}
+
+// A tile's pattern as tables.
+struct Runs {
+  struct Written {
+    Index place;
+    Index offset;
+  };
+
+  Index pitch;  // Between the source's runs in the buffer. An odd number of cache lines spreads them over the sets.
+  Shape read;   // The offset of each run of the source.
+  std::vector<Written> written;
+  std::vector<std::int32_t> places;  // Along a run of the target, from that of its first element.
+
+  Runs(const Tiling& tiling, Index element_bytes) {
+    const Index run = tiling.reading.run();
+    pitch = run + (run * element_bytes % (4 * line_bytes) == 0 ? line_bytes / element_bytes : 0);
+    const auto place_of = [&](Index element) {
+      const Index place = tiling.places(element)[0];
+      return place / run * pitch + place % run;
+    };
+    const Index volume = tiling.reading.size();
+    const Index target_run =
+        tiling.writing.run();  // Contiguous, since a tile grows first along the target's last axis.
+    for (Index first = 0; first < volume; first += run) read.push_back(tiling.reading(first)[0]);
+    for (Index i = 0; i < target_run; ++i) places.push_back(static_cast<std::int32_t>(place_of(i)));
+    for (Index first = 0; first < volume; first += target_run)
+      written.push_back({place_of(first), tiling.writing(first)[0]});
+    // Runs that gather from the same cache lines follow each other.
+    std::sort(written.begin(), written.end(), [](const Written& a, const Written& b) { return a.place < b.place; });
+  }
+};
+
+Index buffer_elements(const Array& from) { return capacity_for(from) + capacity_for(from) / 4; }
+
+template <class T>
+void move_tiles(const Array& source, const Array& target) {
+  const Tiling tiling = tile(source, capacity_for(source));
+  const Runs runs(tiling, sizeof(T));
+  const View<const T*> from = Storage(source).elements<const T>();
+  const View<T*> to = Storage(target).elements<T>();
+  const Array room = device::temporary(source.dtype, {device::concurrency(), buffer_elements(source)});
+  const View<T**> buffers = device::view<T**>(room, device::concurrency(), buffer_elements(source));
+  const Index run = tiling.reading.run();
+  const Index step = tiling.reading.step()[0];
+  const Index ahead = std::max<Index>(4096 / (run * Index{sizeof(T)}), 1);
+  const bool streams =
+      is_worth_streaming(target.size_bytes()) && length(runs.places) * Index{sizeof(T)} >= 4 * line_bytes;
+
+  const auto read = [&](Index corner, T* __restrict buffer) {
+    for (Index r = 0; r < length(runs.read); ++r) {
+      if (step == 1 && run * Index{sizeof(T)} <= 4096 && r + ahead < length(runs.read)) {
+        prefetch(&from(corner + runs.read[to_size(r + ahead)]), run);
+      }
+      const Index first = corner + runs.read[to_size(r)];
+      for (Index i = 0; i < run; ++i) buffer[r * runs.pitch + i] = from(first + i * step);
+    }
+  };
+  const auto write = [&](Index corner, const T* __restrict buffer) {
+    alignas(line_bytes) T gathered[piece + line_bytes];
+    const Index count = length(runs.places);
+    for (const Runs::Written& written : runs.written) {
+      T* const first = &to(corner + written.offset);
+      // Pieces end on cache lines.
+      for (Index done = 0, end = bytes_to_line(first) / Index{sizeof(T)} + piece; done < count;
+           done = end, end += piece) {
+        const Index n = std::min(end, count) - done;
+        T* __restrict out = streams ? gathered : first + done;
+        const std::int32_t* places = &runs.places[to_size(done)];
+        const T* row = buffer + written.place;
+        for (Index i = 0; i < n; ++i) out[i] = row[places[i]];
+        if (streams) stream_bytes(gathered, first + done, n * Index{sizeof(T)});
+      }
+    }
+  };
+  device::for_each_share("miniapp::rearrange::tiles", tiling.corners.count(), device::concurrency(),
+                         [&](Index share, Index begin, Index end) {
+                           for (Index t = begin; t < end; ++t) {
+                             const Offsets<2> corner = tiling.corners(t);
+                             read(source.offset + corner[in_source], &buffers(share, 0));
+                             write(target.offset + corner[in_target], &buffers(share, 0));
+                           }
+                           finish_streaming();
+                         });
+}
+
+}  // namespace
+
+Index cpu_workspace_bytes(const Array& from) {
+  return device::concurrency() * buffer_elements(from) * size_bytes(from.dtype);
+}
+
+void rearrange_on_cpu(const Array& from, const Array& to) {
+  device::with_size_of(to.dtype, [&](auto zero) { move_tiles<decltype(zero)>(from, to); });
+}
+
+}  // namespace miniapp::kernels::rearranging

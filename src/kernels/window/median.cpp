@@ -1,0 +1,77 @@
+// The definition of a moving median, which stores nothing and so takes windows of any size.
+#include "kernels/window/median.hpp"
+
+namespace miniapp::kernels::windows {
+namespace {
+
+struct Definition {
+  Medians job;
+
+  template <class Use>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_value(Index row, Index column, const Use& use) const {
+    job.sweep.for_each_cell(row, column, [&](Index flat) { use(job.cells.at<double>(flat)); });
+  }
+
+  // The value of one rank, by quickselect: each round counts the values about a pivot, which narrows the interval
+  // that holds the answer, and draws the next pivot from either side.
+  KOKKOS_FUNCTION double select(Index row, Index column, Index rank) const {
+    double low = -infinity;
+    double high = infinity;
+    double pivot = 0;
+    for (std::uint32_t random = 1;;) {
+      Index below = 0;
+      Index up_to = 0;
+      double candidates[2] = {low, high};
+      std::uint32_t best[2] = {0, 0};
+      for_each_value(row, column, [&](double x) {
+        below += x < pivot ? 1 : 0;
+        up_to += x <= pivot ? 1 : 0;
+        random = random * 1664525U + 1013904223U;
+        for (int side = 0; side < 2; ++side) {
+          if (random < best[side] || !(side == 0 ? low < x && x < pivot : pivot < x && x < high)) continue;
+          best[side] = random;
+          candidates[side] = x;
+        }
+      });
+      if (below <= rank && rank < up_to) return pivot;
+      (rank < below ? high : low) = pivot;
+      pivot = rank < below ? candidates[0] : candidates[1];
+    }
+  }
+
+  KOKKOS_FUNCTION void operator()(Index row, Index column) const {
+    Index numbers = 0;
+    for_each_value(row, column, [&](double x) { numbers += is_nan(x) ? 0 : 1; });
+    job.out.store(job.out.origin() + row * job.sweep.inner + column,
+                  middle(job.counted(numbers), [&](Index rank) { return select(row, column, rank); }));
+  }
+};
+
+}  // namespace
+
+std::optional<Squares> Squares::of(const MovingWindow& job) {
+  const Window window = merged(job.window, 3);
+  if (window.size() > 3 || !window[0].is_identity() || job.measures.skip_nan) return {};
+  const Index side = window[1].size;
+  if ((side != 3 && side != 5 && side != 7) || window[2].size != side || window[1].stride > 1 || window[2].stride > 1)
+    return {};
+  return Squares{window[1], window[2], window[0].extent};
+}
+
+void find_medians(const MovingWindow& job, Variant variant) {
+  if (variant == Variant::gpu && medians_on_gpu(job)) return;
+  if constexpr (!device::is_gpu) {
+    if (variant == Variant::cpu && medians_on_cpu(job)) return;
+  }
+  const Medians medians(job);
+  device::for_each("miniapp::median::plain", medians.sweep.rows(), medians.sweep.inner, Definition{medians});
+}
+
+Index median_workspace_bytes([[maybe_unused]] const MovingWindow& job, [[maybe_unused]] Variant variant) {
+  if constexpr (!device::is_gpu) {
+    if (variant == Variant::cpu) return cpu_median_workspace_bytes(job);
+  }
+  return 0;
+}
+
+}  // namespace miniapp::kernels::windows

@@ -1,0 +1,80 @@
+#include "kernels/contract/contract.hpp"
+
+#include <map>
+
+#include "core/slice.hpp"
+#include "stages/common.hpp"
+#include "stages/einsum.hpp"
+#include "stages/measures.hpp"
+
+namespace miniapp::stages {
+namespace {
+
+// For each label, a frame of one axis in which all its axes meet. The spec pairs them, so their names may differ.
+std::map<int, Frame> frames_of(const std::vector<kernels::Labelled>& operands) {
+  std::map<int, Frame> frames;
+  for (const auto& [array, labels] : operands) {
+    for (std::size_t a = 0; a < labels.size(); ++a) {
+      Frame& frame = frames[labels[a]];
+      Array line = permuted(array, {a});
+      if (frame.shape == line.shape && !frame.axes[0].name.empty() && frame.axes[0].name != line.axes[0].name) continue;
+      frame.include(line);
+    }
+  }
+  return frames;
+}
+
+Task plan(const Node& node, const Stage& self, Context& context) {
+  const Options options(node, self.options);
+  std::vector<Array> arrays;
+  std::vector<std::string> names;
+  DType dtype = DType::boolean;
+  for (const Node& reference : options["in"].one_or_more()) {
+    dtype = promote(dtype, arrays.emplace_back(context.input(reference)).dtype);
+    names.push_back(reference.text());
+  }
+  const std::string spec = options["spec"].text();
+  const Einsum einsum = options["spec"].blame([&] { return Einsum(spec, arrays, names); });
+  std::vector<kernels::Labelled> operands;
+  for (std::size_t i = 0; i < arrays.size(); ++i) operands.push_back({arrays[i], einsum.operands[i]});
+
+  std::map<int, Frame> frames = frames_of(operands);
+  for (const auto& labelled : frames) context.check_coordinates(labelled.second);
+  Shape shape;
+  std::vector<Axis> axes;
+  for (const int label : einsum.result) {
+    shape.push_back(frames[label].shape[0]);
+    axes.push_back(frames[label].axes[0]);
+    frames.erase(label);
+  }
+  double terms = 1;
+  for (const auto& summed : frames) terms *= static_cast<double>(summed.second.shape[0]);
+  make_names_distinct(axes);
+  const Array out =
+      context.result(options["out"], Array::make(dtype, shape, axes, arrays.size() == 1 ? arrays[0].units : ""));
+  const kernels::Contraction contraction(operands, {out, einsum.result});
+
+  Task task;
+  task.run = [=](Variant variant, Index /*step*/) { contraction.run(variant); };
+  task.workspace_bytes = [=](Variant variant) { return contraction.workspace_bytes(variant); };
+  task.tolerance = [=](std::size_t /*result*/, const Array& /*plain*/) {
+    auto largest = static_cast<double>(arrays.size());  // Each factor rounds a term again.
+    for (const Array& array : arrays) largest *= kernels::largest_finite(array);
+    return tolerance_of(kernels::Measure::sum, dtype, terms, largest);
+  };
+  return task;
+}
+
+}  // namespace
+
+Stage contract_stage() {
+  return {
+      "contract",
+      "Sums of products of any number of arrays, as numpy.einsum",
+      {Option("spec", "text", "a letter for each axis, as in \"abcdefg,efg->abcd\"; those not in the result are summed",
+              Option::required),
+       Option("in", "list", "the operands", Option::required), out_option()},
+      plan};
+}
+
+}  // namespace miniapp::stages

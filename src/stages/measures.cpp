@@ -1,0 +1,48 @@
+#include "stages/measures.hpp"
+
+namespace miniapp::stages {
+
+using kernels::Measure;
+
+std::vector<Option> measure_options() {
+  return {{"sum", "name", "accumulated in double precision"},
+          {"mean", "name", "the sum over the count"},
+          {"var", "name", "as numpy.var; a large common offset costs no digits"},
+          {"std", "name", "its root"},
+          {"min", "name", "in the dtype of the input"},
+          {"max", "name", "in the dtype of the input"}};
+}
+
+Option skip_nan_option() {
+  return Option("skip_nan", "bool", "leave NaNs out, as numpy.nansum and its kin do").fallback("false");
+}
+
+kernels::Measures measures_from(const Options& options) {
+  return {{}, options["skip_nan"].boolean(), options["ddof"].integer_at_least(0)};
+}
+
+Array measure_of(Measure measure, const Array& in, const Shape& shape, const std::vector<Axis>& axes) {
+  switch (measure) {
+    case Measure::sum:
+    case Measure::mean: return Array::make(inexact(in.dtype), shape, axes, in.units);
+    case Measure::var: return Array::make(real_part(inexact(in.dtype)), shape, axes);
+    case Measure::std: return Array::make(real_part(inexact(in.dtype)), shape, axes, in.units);
+    case Measure::min:
+    case Measure::max: return Array::make(in.dtype, shape, axes, in.units);
+    default: return Array::make(DType::int64, shape, axes);
+  }
+}
+
+kernels::Tolerance tolerance_of(Measure measure, DType result, double terms, double largest) {
+  const double rounding = (terms + 4) * epsilon(DType::float64);
+  const double stored = 2 * epsilon(result);
+  switch (measure) {
+    case Measure::sum: return {rounding * terms * largest, stored};
+    case Measure::mean: return {rounding * largest, stored};
+    case Measure::var:
+    case Measure::std: return {0, 16 * rounding + stored};
+    default: return {};
+  }
+}
+
+}  // namespace miniapp::stages

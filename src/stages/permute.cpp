@@ -1,0 +1,38 @@
+#include "core/slice.hpp"
+#include "kernels/rearrange/rearrange.hpp"
+#include "stages/common.hpp"
+
+namespace miniapp::stages {
+namespace {
+
+Task plan(const Node& node, const Stage& self, Context& context) {
+  const Options options(node, self.options);
+  const Array in = context.input(options["in"]);
+  const std::vector<std::size_t> order =
+      options.has("axes") ? axes_of(options["axes"], in) : std::vector<std::size_t>{};
+  if (options.has("axes") && order.size() != in.rank()) {
+    throw options["axes"].error("lists {} axes, but the array {} has {}; list each once", order.size(), describe(in),
+                                in.rank());
+  }
+  const Array from = options.has("axes") ? permuted(in, order) : transposed(in);
+  const Array out = context.result(options["out"], from.like(from.dtype));
+
+  Task task;
+  task.run = [=](Variant variant, Index /*step*/) { kernels::rearrange(from, out, variant); };
+  task.workspace_bytes = [=](Variant variant) { return kernels::rearrange_workspace_bytes(from, variant); };
+  task.tolerance = exactly;
+  return task;
+}
+
+}  // namespace
+
+Stage permute_stage() {
+  return {
+      "permute",
+      "The same values with the axes in another order, as numpy.transpose",
+      {Option("in", "array", "the array to permute", Option::required),
+       Option("axes", "list", "every axis, by name or position, in the new order; reversed by default"), out_option()},
+      plan};
+}
+
+}  // namespace miniapp::stages

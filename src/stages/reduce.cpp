@@ -1,0 +1,64 @@
+#include "kernels/reduce/reduce.hpp"
+
+#include "stages/common.hpp"
+#include "stages/measures.hpp"
+
+namespace miniapp::stages {
+namespace {
+
+using kernels::Measure;
+
+Task plan(const Node& node, const Stage& self, Context& context) {
+  const Options options(node, self.options);
+  const Array in = context.input(options["in"]);
+  kernels::Reduction reduction{in, std::vector<bool>(in.rank(), !options.has("axes")), measures_from(options)};
+  if (options.has("axes")) {
+    for (const std::size_t axis : axes_of(options["axes"], in)) reduction.reduced[axis] = true;
+  }
+  const bool keepdims = options["keepdims"].boolean();
+  Shape shape;
+  std::vector<Axis> axes;
+  for (std::size_t a = 0; a < in.rank(); ++a) {
+    if (reduction.reduced[a] && !keepdims) continue;
+    shape.push_back(reduction.reduced[a] ? 1 : in.shape[a]);
+    axes.push_back(reduction.reduced[a] ? Axis{in.axes[a].name, {}, false, in.axes[a].component} : in.axes[a]);
+  }
+
+  std::vector<Measure> order;
+  for (const auto& [kind, key, name] : wanted_results(options)) {
+    const Measure measure = order.emplace_back(static_cast<Measure>(kind));
+    if (measure >= Measure::min && reduction.terms() == 0) {
+      throw key.error("needs at least one value, but a reduced axis of {} has none", describe(in));
+    }
+    Array result = measure_of(measure, in, shape, axes);
+    if (measure == Measure::sum && !is_inexact(in.dtype)) result = result.like(DType::int64);
+    reduction.measures.results[measure] = context.result(name, result);
+  }
+
+  Task task;
+  task.run = [=](Variant variant, Index /*step*/) { kernels::reduce(reduction, variant); };
+  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(reduction, variant); };
+  task.tolerance = [=](std::size_t result, const Array& plain) {
+    return tolerance_of(order[result], plain.dtype, static_cast<double>(reduction.terms()),
+                        kernels::largest_finite(in));
+  };
+  return task;
+}
+
+}  // namespace
+
+Stage reduce_stage() {
+  std::vector<Option> kinds = measure_options();
+  kinds[0].help = "in int64 for integers and bool, else accumulated in double precision";
+  kinds.emplace_back("argmin", "name", "the first flat C-order position of min within the reduced axes");
+  kinds.emplace_back("argmax", "name", "the same of max; both are -1 where skip_nan leaves nothing");
+  return {"reduce",
+          "Statistics over some axes, with the same bits on every run",
+          {Option("in", "array", "the values", Option::required),
+           Option("axes", "list", "the axes to reduce, by name or position; all by default"),
+           Option("keepdims", "bool", "keep each reduced axis, with one cell").fallback("false"), skip_nan_option(),
+           ddof_option(), out_option(kinds)},
+          plan};
+}
+
+}  // namespace miniapp::stages

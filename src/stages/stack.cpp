@@ -1,0 +1,53 @@
+#include "kernels/rearrange/rearrange.hpp"
+#include "stages/common.hpp"
+
+namespace miniapp::stages {
+namespace {
+
+Task plan(const Node& node, const Stage& self, Context& context) {
+  const Options options(node, self.options);
+  Frame frame;
+  const std::vector<Array> parts = inputs_of_one_shape(options["in"].one_or_more(), frame, context);
+  if (parts.empty()) throw options["in"].error("must list at least one array");
+  DType dtype = parts[0].dtype;
+  std::string units = parts[0].units;
+  for (const Array& part : parts) {
+    dtype = promote(dtype, part.dtype);
+    if (part.units != units) units.clear();
+  }
+
+  const Index rank = length(frame.shape) + 1;
+  const Index given = options["axis"].integer();
+  if (given < -rank || given >= rank) {
+    throw options["axis"].error("is not one of the result's {} axes; give {} to {}", rank, -rank, rank - 1);
+  }
+  Axis axis;
+  axis.component = given == -1;
+  if (options.has("name")) axis.name = options["name"].text();
+  for (const Axis& other : frame.axes) {
+    if (!axis.name.empty() && other.name == axis.name) throw options["name"].error("is already the name of an axis");
+  }
+  const Index position = given < 0 ? given + rank : given;
+  frame.shape.insert(frame.shape.begin() + position, length(parts));
+  frame.axes.insert(frame.axes.begin() + position, axis);
+  const Array out = context.result(options["out"], Array::make(dtype, frame.shape, frame.axes, units));
+
+  Task task;
+  task.run = [=](Variant variant, Index /*step*/) { kernels::stack(parts, to_size(position), out, variant); };
+  task.workspace_bytes = [=](Variant /*variant*/) { return kernels::stack_workspace_bytes(length(parts)); };
+  task.tolerance = exactly;
+  return task;
+}
+
+}  // namespace
+
+Stage stack_stage() {
+  return {"stack",
+          "Arrays of one shape side by side on a new axis, as numpy.stack",
+          {Option("in", "list", "the arrays", Option::required),
+           Option("axis", "integer", "where the new axis goes; -1 makes it a component axis").fallback("0"),
+           Option("name", "name", "of the new axis"), out_option()},
+          plan};
+}
+
+}  // namespace miniapp::stages

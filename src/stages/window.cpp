@@ -1,0 +1,83 @@
+#include "kernels/window/window.hpp"
+
+#include <cmath>
+
+#include "stages/common.hpp"
+#include "stages/measures.hpp"
+#include "stages/neighbourhood.hpp"
+
+namespace miniapp::stages {
+namespace {
+
+using kernels::Measure;
+
+// The kinds of result that follow the measures.
+constexpr std::size_t median_kind = static_cast<std::size_t>(Measure::max) + 1;
+constexpr std::size_t gather_kind = median_kind + 1;
+
+bool holds(DType dtype, double value) {
+  if (is_inexact(dtype)) return true;
+  if (dtype == DType::boolean) return value == 0 || value == 1;
+  const double limit = std::ldexp(1, dtype == DType::int32 ? 31 : 63);
+  return value == std::trunc(value) && value >= -limit && value < limit;
+}
+
+Task plan(const Node& node, const Stage& self, Context& context) {
+  const Options options(node, self.options);
+  const Array in = context.input(options["in"]);
+  const Neighbourhood near(options, in);
+  kernels::MovingWindow job{in, near.strided_window(), 0, measures_from(options), {}, {}, near.axes()};
+  job.fill = near.fill(job.window, context);
+  if (is_single(in.dtype)) job.fill = static_cast<float>(job.fill);
+  const Shape shape = result_shape(job.window);
+  const std::vector<Axis> axes = result_axes(in.axes, job.window);
+
+  const std::vector<Wanted> wanted = wanted_results(options);
+  for (const auto& [kind, key, name] : wanted) {
+    const bool keeps_dtype = kind >= static_cast<std::size_t>(Measure::min) && kind != median_kind;
+    if (keeps_dtype && !holds(in.dtype, job.fill)) {
+      throw options["fill"].error("is no {}, which {} would be; cast the input to float64 with compute",
+                                  name_of(in.dtype), key.text());
+    }
+    if (kind == median_kind) {
+      if (is_complex(in.dtype)) throw key.error("needs real values, but the input is {}", name_of(in.dtype));
+      job.median = context.result(name, Array::make(inexact(in.dtype), shape, axes, in.units));
+    } else if (kind == gather_kind) {
+      Shape with_cells = shape;
+      with_cells.push_back(cell_count(job.window));
+      Array gathered = Array::make(in.dtype, with_cells, axes, in.units);
+      gathered.axes.back().component = true;
+      job.gather = context.result(name, gathered);
+    } else {
+      const auto measure = static_cast<Measure>(kind);
+      job.measures.results[measure] = context.result(name, measure_of(measure, in, shape, axes));
+    }
+  }
+
+  Task task;
+  task.run = [=](Variant variant, Index /*step*/) { kernels::move_window(job, variant); };
+  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(job, variant); };
+  task.tolerance = [=](std::size_t result, const Array& plain) {
+    if (wanted[result].kind >= median_kind) return kernels::Tolerance{};
+    const double largest = std::max(kernels::largest_finite(in), std::isfinite(job.fill) ? std::abs(job.fill) : 0);
+    return tolerance_of(static_cast<Measure>(wanted[result].kind), plain.dtype,
+                        static_cast<double>(cell_count(job.window)), largest);
+  };
+  return task;
+}
+
+}  // namespace
+
+Stage window_stage() {
+  std::vector<Option> kinds = measure_options();
+  kinds.emplace_back("median", "name", "as numpy.median");
+  kinds.emplace_back("gather", "name",
+                     "the cells themselves on a new component axis, in C order of \"axes\" as listed");
+  return {"window",
+          "Statistics over a moving window, or its cells themselves",
+          {Option("in", "array", "the values", Option::required), size_option(), axes_option(), stride_option(),
+           boundary_option(), fill_option(), skip_nan_option(), ddof_option(), out_option(kinds)},
+          plan};
+}
+
+}  // namespace miniapp::stages

@@ -1,0 +1,67 @@
+#include "kernels/reduce/reduce.hpp"
+
+#include "support.hpp"
+
+namespace miniapp::test {
+namespace {
+
+using kernels::Measure;
+
+// The values of each result, in C order.
+std::vector<Numbers> groups_of(const Numbers& values, const Shape& shape, const std::vector<bool>& reduced) {
+  std::vector<Numbers> groups;
+  for (Index i = 0; i < length(values); ++i) {
+    const Shape at = unravel(i, shape);
+    std::size_t group = 0;
+    for (std::size_t a = 0; a < shape.size(); ++a)
+      group = reduced[a] ? group : group * to_size(shape[a]) + to_size(at[a]);
+    groups.resize(std::max(groups.size(), group + 1));
+    groups[group].push_back(values[to_size(i)]);
+  }
+  return groups;
+}
+
+TEST(Reduce, MatchesTheOracleOnAnyAxesAndStrides) {
+  Random random(1);
+  for (int trial = 0; trial < 250; ++trial) {
+    const DType dtype = random.dtype();
+    const Shape shape = random.shape(trial % 9, trial % 10 == 0 ? 150'000 : 4000);
+    const Numbers values = random.numbers(element_count(shape), dtype, random.pick({0.0, 0.0, 0.001, 0.5}));
+    kernels::Reduction job{random.scattered(values, dtype, shape), {}, {{}, random.coin(), random.between(0, 1)}};
+    for (std::size_t a = 0; a < shape.size(); ++a) job.reduced.push_back(random.coin());
+    const std::vector<Numbers> groups = groups_of(values, shape, job.reduced);
+    std::map<Measure, Numbers> want;
+    for (int n = 0; n < 3; ++n) want[static_cast<Measure>(random.between(0, 7))] = {};
+    for (auto& [measure, numbers] : want) {
+      for (const Numbers& group : groups)
+        numbers.push_back(measured(measure, group, job.measures.skip_nan, job.measures.ddof));
+    }
+    for (const Variant variant : variants()) {
+      for (const auto& [measure, numbers] : want)
+        job.measures.results[measure] = poisoned(dtype_of(measure, dtype), {length(numbers)});
+      kernels::reduce(job, variant);
+      for (const auto& [measure, result] : job.measures.results) {
+        const double scale = measure == Measure::sum ? std::sqrt(job.terms()) : measure < Measure::min ? 1 : 0;
+        ASSERT_TRUE(near(download(result), want[measure], scale * (is_single(dtype) ? 1e-6 : 1e-12)))
+            << "trial " << trial << ", measure " << static_cast<int>(measure) << ", variant "
+            << static_cast<int>(variant);
+      }
+    }
+  }
+}
+
+TEST(Reduce, GivesTheSameBitsEveryTime) {
+  const Array in = upload(Random(2).numbers(600'000, DType::float64), DType::float64, {200'000, 3});
+  for (const Variant variant : variants()) {
+    const auto run = [&] {
+      const Array sums = poisoned(DType::float64, {3});
+      kernels::reduce({in, {true, false}, {{{Measure::sum, sums}}}}, variant);
+      return download(sums);
+    };
+    const Numbers first = run();
+    for (int again = 0; again < 5; ++again) EXPECT_EQ(run(), first);
+  }
+}
+
+}  // namespace
+}  // namespace miniapp::test
