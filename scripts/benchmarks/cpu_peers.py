@@ -109,6 +109,31 @@ def _covariance(bands: list[Array], size: int, *, centered: bool) -> Peers:
     yield Peer("scipy.ndimage", lambda: with_box(lambda image: ndimage.uniform_filter(image, size)))
 
 
+def _t1(a: Array) -> Peers:
+    out = np.empty(a.shape[::-1])
+    yield Peer("NumPy", lambda: np.copyto(out, a.T), lambda _: (out,))
+
+
+def _t2(a: Array) -> Peers:
+    yield Peer("NumPy", lambda: a.sum((1, 3, 5)))
+    yield Peer("numpy.einsum", lambda: np.einsum("abcdefg->aceg", a))
+
+
+def _t3(a: Array, b: Array) -> Peers:
+    yield Peer("numpy.tensordot", lambda: np.tensordot(a, b, 3))
+    yield Peer("numpy.einsum", lambda: np.einsum("abcdefg,efg->abcd", a, b))
+
+
+def _w1(a: Array) -> Peers:
+    out = np.empty_like(a)
+    yield Peer("OpenCV", lambda: cv2.medianBlur(a, 5, dst=out))
+    yield Peer("scipy.ndimage", lambda: ndimage.median_filter(a, 5, output=out, mode="nearest"))
+
+
+def _m1(a: Array) -> Peers:
+    yield Peer("NumPy", lambda: np.linalg.eigvalsh(a))
+
+
 def _e1(a: Array, b: Array, c: Array) -> Peers:
     out = np.empty_like(a)
     yield Peer("numexpr", lambda: numexpr.evaluate(EXPRESSION, {"a": a, "b": b, "c": c}, out=out))
@@ -122,5 +147,10 @@ PEERS: dict[str, Callable[..., Peers]] = {
     "S2": _s2,
     "C1": lambda *bands: _covariance(list(bands), 5, centered=True),
     "C2": lambda *bands: _covariance(list(bands), 7, centered=False),
+    "T1": _t1,
+    "T2": _t2,
+    "T3": _t3,
+    "W1": _w1,
+    "M1": _m1,
     "E1": _e1,
 }

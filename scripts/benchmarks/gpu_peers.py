@@ -92,6 +92,18 @@ def _c2(lib: ModuleType, *bands: Array) -> Array:
     return lib.stack(covariance_entries(list(bands), partial(_separable, lib, [1 / 7] * 7), centered=False), -1)
 
 
+def _t1(lib: ModuleType, a: Array) -> Array:
+    return a.permute(*reversed(range(a.ndim))).contiguous() if lib is torch else a.T
+
+
+def _t2(_lib: ModuleType, a: Array) -> Array:
+    return a.sum((1, 3, 5))
+
+
+def _t3(lib: ModuleType, a: Array, b: Array) -> Array:
+    return lib.tensordot(a, b, 3)
+
+
 def _e1(lib: ModuleType, a: Array, b: Array, c: Array) -> Array:
     return lib.sqrt(a * a + b * b) * c + lib.where(a > b, a, 2 * b)
 
@@ -126,6 +138,29 @@ def _peers(formula: Callable[..., Any], with_cupy: Callable[..., Any], *arrays: 
     yield Peer("CuPy", partial(_waited, with_cupy, *arrays))
 
 
+def _eager(formula: Callable[..., Any], *arrays: Array) -> Peer:
+    return Peer("PyTorch", partial(_waited, partial(formula, torch), *map(torch.from_dlpack, arrays)), _as_cupy)
+
+
+def _tensor_peers(formula: Callable[..., Any], *arrays: Array) -> Peers:
+    yield _eager(formula, *arrays)
+    yield from _peers(formula, lambda *inputs: cupy.ascontiguousarray(formula(cupy, *inputs)), *arrays)
+
+
+def _w1(a: Array) -> Peers:
+    out = cupy.empty_like(a)
+    yield Peer("CuPy", partial(_waited, partial(ndimage.median_filter, size=5, output=out, mode="nearest"), a))
+
+
+def _m1(a: Array) -> Peers:
+    def in_batches(lib: ModuleType, field: Array) -> Array:
+        """Take some rows at a time, since cuSOLVER refuses a batch of millions."""
+        return lib.concatenate([lib.linalg.eigvalsh(field[row : row + 8]) for row in range(0, len(field), 8)])
+
+    yield _eager(in_batches, a)
+    yield Peer("CuPy", partial(_waited, partial(in_batches, cupy), a))
+
+
 PEERS: dict[str, Callable[..., Peers]] = {
     "B1": partial(_peers, _b1, lambda *points: cupy.histogramdd(points, 128, [(0, 1)] * 3)[0]),
     "B2": partial(_peers, _b2, _cupy_b2),
@@ -133,5 +168,10 @@ PEERS: dict[str, Callable[..., Peers]] = {
     "S2": partial(_peers, _s2, partial(ndimage.gaussian_filter, sigma=2)),
     "C1": partial(_peers, _c1, partial(_cupy_covariance, size=5, centered=True)),
     "C2": partial(_peers, _c2, partial(_cupy_covariance, size=7, centered=False)),
+    "T1": partial(_tensor_peers, _t1),
+    "T2": partial(_tensor_peers, _t2),
+    "T3": partial(_tensor_peers, _t3),
+    "W1": _w1,
+    "M1": _m1,
     "E1": partial(_peers, _e1, partial(_e1, cupy)),
 }

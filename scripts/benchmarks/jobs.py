@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 Stage = dict[str, Any]
+Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -13,22 +14,28 @@ class Job:
     """One stage on generated arrays. Pairs are for the CPU and for the GPU."""
 
     name: str
-    rank: int
-    sides: tuple[int, int]
+    shapes: tuple[Shape, Shape]
     dtype: str
     inputs: dict[str, str]
     stage: Stage
     outputs: tuple[str, ...]
     targets: tuple[float, float] | None  # The least ratio of the fastest peer's time to ours.
     tolerance: float  # Of the largest magnitude in each result.
+    fixed_axes: int = 0  # How many last axes keep their extents at another scale.
+    preparation: tuple[Stage, ...] = ()  # Stages that remake the generated arrays.
 
     def shape(self, *, gpu: bool, scale: float = 1) -> list[int]:
         """Return the inputs' shape, with about `scale` times the usual number of elements."""
-        return [round(self.sides[gpu] * scale ** (1 / self.rank))] * self.rank
+        free = len(self.shapes[gpu]) - self.fixed_axes
+        return [round(n * scale ** (1 / free)) if axis < free else n for axis, n in enumerate(self.shapes[gpu])]
 
     def stages(self, shape: list[int]) -> list[Stage]:
-        """Return the stages of a deck, of which the second is the one to time."""
-        return [{"generate": {"shape": shape, "dtype": self.dtype, "arrays": self.inputs}}, self.stage]
+        """Return the stages of a deck, of which the last is the one to time."""
+        return [
+            {"generate": {"shape": shape, "dtype": self.dtype, "arrays": self.inputs}},
+            *self.preparation,
+            self.stage,
+        ]
 
 
 def _random(kind: str) -> dict[str, str]:
@@ -40,27 +47,41 @@ def _grid(bins: int, low: float, high: float) -> list[dict[str, Any]]:
 
 
 EXPRESSION = "sqrt(a*a + b*b) * c + where(a > b, a, 2*b)"
-_POINTS = (20_000_000, 200_000_000)
+_POINTS = ((20_000_000,), (200_000_000,))
+_IMAGE = ((2048, 2048), (8192, 8192))
+_TENSOR = ((20, 20, 10, 10, 6, 8, 20), (20, 20, 10, 10, 12, 16, 20))
+_TWO = {"a": "uniform(0)", "b": "uniform(1)"}
 _ONE = {"a": "uniform(0)"}
 _COMPLEX = {name: f"complex(uniform({seed}), uniform({seed + 3}))" for seed, name in enumerate("abc")}
 
-COPY = Job("copy", 1, _POINTS, "float64", _ONE, {"compute": {"r": "a"}}, ("r",), None, 0)
+COPY = Job("copy", _POINTS, "float64", _ONE, {"compute": {"r": "a"}}, ("r",), None, 0)
 
 # fmt: off
 JOBS = [
-    Job("B1", 1, _POINTS, "float64", _random("uniform"),
+    Job("B1", _POINTS, "float64", _random("uniform"),
         {"bin": {"axes": _grid(128, 0, 1), "out": {"count": "n"}}}, ("n",), (2.5, 1.0), 0),
-    Job("B2", 1, _POINTS, "float64", {**_random("normal"), "v": "uniform(3)"},
+    Job("B2", _POINTS, "float64", {**_random("normal"), "v": "uniform(3)"},
         {"bin": {"axes": _grid(64, -4, 4), "value": "v", "out": {"count": "n", "mean": "m", "std": "s"}}},
         ("n", "m", "s"), (2, 1.2), 1e-7),
-    Job("S1", 3, (320, 768), "float64", _ONE,
+    Job("S1", ((320,) * 3, (768,) * 3), "float64", _ONE,
         {"stencil": {"in": "a", "kernel": "laplacian", "boundary": "periodic", "out": "r"}}, ("r",), (0.9, 1.0), 1e-14),
-    Job("S2", 2, (6144, 16384), "float32", _ONE,
+    Job("S2", ((6144,) * 2, (16384,) * 2), "float32", _ONE,
         {"stencil": {"in": "a", "kernel": "gaussian", "sigma": 2, "out": "r"}}, ("r",), (2, 3), 2e-6),
-    Job("C1", 2, (2048, 8192), "float32", _random("uniform"),
+    Job("C1", _IMAGE, "float32", _random("uniform"),
         {"covariance": {"bands": list("abc"), "size": 5, "out": "r"}}, ("r",), (8, 5.5), 2e-5),
-    Job("C2", 2, (2048, 8192), "complex64", _COMPLEX,
+    Job("C2", _IMAGE, "complex64", _COMPLEX,
         {"covariance": {"bands": list("abc"), "size": 7, "centered": False, "out": "r"}}, ("r",), (6, 4), 2e-6),
-    Job("E1", 1, _POINTS, "float64", _random("uniform"), {"compute": {"r": EXPRESSION}}, ("r",), (3, 0.85), 1e-15),
+    Job("T1", _TENSOR, "float64", _ONE, {"permute": {"in": "a", "out": "r"}}, ("r",), (6, 0.8), 0, 6),
+    Job("T2", _TENSOR, "float64", _ONE,
+        {"reduce": {"in": "a", "axes": [1, 3, 5], "out": {"sum": "r"}}}, ("r",), (3, 0.7), 1e-13, 6),
+    Job("T3", _TENSOR, "float64", _TWO,
+        {"contract": {"spec": "abcdefg,efg->abcd", "in": ["a", "b"], "out": "r"}}, ("r",), (0.7, 0.7), 1e-13, 6,
+        ({"compute": {"b": "b[0, 0, 0, 0]"}},)),
+    Job("W1", _IMAGE, "float32", _ONE,
+        {"window": {"in": "a", "size": 5, "boundary": "nearest", "out": {"median": "r"}}}, ("r",), (0.8, 2), 0),
+    Job("M1", ((1024, 1024, 3, 3), (2048, 2048, 3, 3)), "float64", _ONE,
+        {"matrix": {"in": "a", "out": {"eigenvalues": "r"}}}, ("r",), (8, 50), 1e-14, 2,
+        ({"permute": {"in": "a", "axes": [0, 1, 3, 2], "out": "t"}}, {"compute": {"a": "a + t"}})),
+    Job("E1", _POINTS, "float64", _random("uniform"), {"compute": {"r": EXPRESSION}}, ("r",), (3, 0.85), 1e-15),
 ]
 # fmt: on

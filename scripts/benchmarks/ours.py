@@ -18,15 +18,15 @@ REPEATS = 5
 
 @dataclass(frozen=True)
 class Run:
-    """The report of a deck whose second stage is the one of interest."""
+    """The report of a deck whose last stage is the one of interest."""
 
     report: dict[str, Any]
     resident_bytes: int
 
     @property
     def stage(self) -> dict[str, Any]:
-        """The second stage's part of the report."""
-        return dict(self.report["stages"][1])
+        """The last stage's part of the report."""
+        return dict(self.report["stages"][-1])
 
     @property
     def seconds(self) -> float:
