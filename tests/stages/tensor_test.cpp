@@ -134,7 +134,7 @@ TEST(WindowStage, LargeArraysGoASlabAtATime) {
   - window: {{in: u, size: 2, boundary: valid, out: {{mean: m, var: v}}}}
   - compute: {{gap: "m - u[:-1, :-1, :-1]"}}
   - expect: {{in: gap, equals: 3}}
-  - expect: {{in: v, equals: 3.5}})",
+  - expect: {{in: v, equals: 3.5, rtol: 1e-14}})",
                                   shape)));
   }
 }

@@ -10,6 +10,7 @@ using device::ceil_div;
 using device::power_of_two_covering;
 
 constexpr int team_threads = 256;
+constexpr int threads = device::team_size(team_threads);
 constexpr int batch = 8;
 
 // The ints are powers of two.
@@ -59,7 +60,7 @@ struct FoldTeam {
   // The host's teams have one thread, which sits in each seat in turn.
   template <class Use>
   KOKKOS_FORCEINLINE_FUNCTION void for_each_seat(const device::Team& team, const Use& use) const {
-    for (int turn = 0; turn < team_threads; turn += device::team_size(team_threads)) {
+    for (int turn = 0; turn < team_threads; turn += threads) {
       use(turn + team.team_rank(), seat_of(turn + team.team_rank()));
     }
   }
