@@ -120,7 +120,7 @@ struct Unravel {
   }
 };
 
-// It divides nothing, and so needs no tuning.
+// It divides nothing, and so suits a GPU as it is.
 struct Ravel {
   Axes axes;
   View<const Operand*> subscripts;
@@ -140,6 +140,35 @@ struct Ravel {
     flat(i) = axes.flat.first + index;
   }
 };
+
+// A block at a time, so that the place of a broadcast or sliced subscript is worked out once for a run of them.
+template <class Job>
+void ravel_on_cpu(const Job& job) {
+  constexpr Index block = 512;
+  device::for_each_share("miniapp::ravel::blocks", device::extent(job.flat, 0), device::concurrency(),
+                         [&](Index /*share*/, Index begin, Index end) {
+                           Index spare[block];
+                           Unsigned strays = 0;
+                           for (; begin < end; begin += block) {
+                             const Index count = std::min(block, end - begin);
+                             Unsigned indices[block] = {};
+                             for (int a = job.axes.rank - 1; a >= 0; --a) {
+                               const Interval axis = job.axes.subscripts[a];
+                               const Operand& input = job.subscripts(job.axes.number[a]);
+                               input.template with_elements<Index>([&](auto stored) {
+                                 const Index* values = input.block(stored, begin, count, spare);
+                                 for (Index i = 0; i < count; ++i) {
+                                   strays |= axis.holds(values[i]) ? 0U : 1U;
+                                   indices[i] = indices[i] * wrapping(axis.count) + wrapping(axis.distance(values[i]));
+                                 }
+                               });
+                             }
+                             for (Index i = 0; i < count; ++i)
+                               job.flat(begin + i) = static_cast<Index>(wrapping(job.axes.flat.first) + indices[i]);
+                           }
+                           if (strays != 0) job.alarm() = 1;
+                         });
+}
 
 }  // namespace
 
@@ -169,11 +198,16 @@ std::optional<Stray> unravel_indices(const IndexSpace& space, const Array& flat,
   return alarm.is_raised() ? first_stray(0, flat, axes.flat) : std::nullopt;
 }
 
-std::optional<Stray> ravel_indices(const IndexSpace& space, const std::vector<Array>& subscripts, const Array& flat) {
+std::optional<Stray> ravel_indices(const IndexSpace& space, const std::vector<Array>& subscripts, const Array& flat,
+                                   Variant variant) {
   const device::Table<Operand> inputs(std::vector<Operand>(subscripts.begin(), subscripts.end()));
   const Alarm alarm;
-  device::for_each("miniapp::ravel", flat.size(),
-                   Ravel{Axes(space), inputs.view(), alarm.view(), device::view<Index*>(flat, flat.size())});
+  const Ravel job{Axes(space), inputs.view(), alarm.view(), device::view<Index*>(flat, flat.size())};
+  if (variant != Variant::cpu) {
+    device::for_each("miniapp::ravel", flat.size(), job);
+  } else if constexpr (!device::is_gpu) {
+    ravel_on_cpu(job);
+  }
   std::optional<Stray> stray;
   for (std::size_t a = 0; !stray && a < subscripts.size() && alarm.is_raised(); ++a) {
     stray = first_stray(a, subscripts[a], {space.lower[a], space.shape[a]});

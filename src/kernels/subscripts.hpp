@@ -29,7 +29,8 @@ struct Stray {
 // The inputs are integers with any strides; the results are contiguous int64. All have one shape.
 std::optional<Stray> unravel_indices(const IndexSpace& space, const Array& flat, const std::vector<Array>& subscripts,
                                      Variant variant);
-std::optional<Stray> ravel_indices(const IndexSpace& space, const std::vector<Array>& subscripts, const Array& flat);
+std::optional<Stray> ravel_indices(const IndexSpace& space, const std::vector<Array>& subscripts, const Array& flat,
+                                   Variant variant);
 inline constexpr Index subscripts_workspace_bytes = 2048;
 
 }  // namespace miniapp::kernels

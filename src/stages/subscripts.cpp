@@ -94,8 +94,8 @@ Task plan_ravel(const Node& node, const Stage& self, Context& context) {
   context.check_coordinates(frame);
   for (Array& subscript : subscripts) subscript = broadcast_to(subscript, frame.shape);
   const Array flat = context.result(options["out"], Array::make(DType::int64, frame.shape, frame.axes));
-  const auto run = [=](Variant /*variant*/, Index /*step*/) {
-    if (const auto stray = kernels::ravel_indices(space, subscripts, flat)) {
+  const auto run = [=](Variant variant, Index /*step*/) {
+    if (const auto stray = kernels::ravel_indices(space, subscripts, flat, variant)) {
       const std::size_t a = stray->input;
       throw out_of_range(references[a], flat, *stray, fmt::format("the {} subscripts of axis {}", space.shape[a], a),
                          space.lower[a], space.shape[a]);

@@ -13,6 +13,7 @@ using device::ceil_div;
 constexpr Index widest_block = 512;
 constexpr Index longest_piece = 1024;
 constexpr Index shortest_vector = 8;
+constexpr std::size_t prefetch_bytes = 8192;  // Ahead of the terms being read.
 
 struct Layout {
   bool along_run;
@@ -115,7 +116,7 @@ class Task {
                    };
                    Index k = 0;
                    for (; k + lanes <= piece.count; k += lanes) {
-                     prefetch(x + k + 2048 / sizeof(T), lanes);
+                     prefetch(x + k + prefetch_bytes / sizeof(T), lanes);
                      take(k, lanes);
                    }
                    take(k, piece.count - k);
@@ -137,7 +138,7 @@ class Task {
         const auto start = [&](int in) { return piece.start[in] + offsets_[in][r] + k * terms_.step[in]; };
         const Word position = piece.position + static_cast<Word>(k);
         with_terms(start(in_a), step[in_a], start(in_b), step[in_b], n, [&](const auto& term, const T* x) {
-          if (n <= 64) prefetch(x + 2048 / sizeof(T), n);
+          if (n <= 64) prefetch(x + prefetch_bytes / sizeof(T), n);
           states_.take(r, n, [&](Index i) { return fold.of(term(i), position); });
         });
       }
