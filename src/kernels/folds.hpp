@@ -163,6 +163,7 @@ struct Places : Range<T> {
     return {x, x, at, at};
   }
   KOKKOS_FORCEINLINE_FUNCTION State merge(const State& a, const State& b) const {
+    // NOLINTNEXTLINE(clang-diagnostic-bitwise-instead-of-logical): it must not branch
     const auto ties = [](T x, T y) { return (x == y) | (is_nan(x) & is_nan(y)); };
     const bool low = this->beats(b.low, a.low, precedes(b.low, a.low)) | (ties(a.low, b.low) & (b.low_at < a.low_at));
     const bool high =
