@@ -1,6 +1,8 @@
 // For the CPU: a block of a fold's States, small enough for the first-level cache.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/folds.hpp"
 
 namespace miniapp::kernels {
@@ -16,7 +18,7 @@ class FoldBlock {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION State get(Index i) const {
-    return load_state<AnyFold>([&](int w) { return words_[w][i]; });
+    return assemble([&](int w) { return words_[w][i]; });
   }
 
   // Merges state_of(i) into State first + i, for i in [0, count).
@@ -25,6 +27,15 @@ class FoldBlock {
     const AnyFold fold = fold_;
     MINIAPP_INDEPENDENT
     for (Index i = 0; i < count; ++i) set(first + i, fold.merge(get(first + i), state_of(i)));
+  }
+
+  // The same of the States start, start + step, ... of `from`.
+  void take(Index first, Index count, const States<AnyFold> from, Index start, Index step) {
+    take(first, count, [&](Index i) { return assemble([&](int w) { return from.words(w, start + i * step); }); });
+  }
+
+  void copy_to(const States<AnyFold>& to, Index start) const {
+    for (int w = 0; w < words_of<AnyFold>; ++w) std::copy_n(words_[w], count_, &to.words(w, start));
   }
 
   // Calls store(result, values) with the block's values of each measure that is wanted.
@@ -39,14 +50,25 @@ class FoldBlock {
   }
 
  private:
+  using Word = typename AnyFold::Word;
+
+  // As load_state(), but word by word: GCC does not vectorise a loop with a memcpy of a whole State.
+  template <class WordOf>
+  KOKKOS_FORCEINLINE_FUNCTION static State assemble(const WordOf& word) {
+    State state;
+    MINIAPP_UNROLL
+    for (int w = 0; w < words_of<AnyFold>; ++w) reinterpret_cast<Word*>(&state)[w] = word(w);
+    return state;
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION void set(Index i, const State& state) {
-    store_state<AnyFold>(
-        state, [&](int w) -> auto& { return words_[w][i]; });
+    MINIAPP_UNROLL
+    for (int w = 0; w < words_of<AnyFold>; ++w) words_[w][i] = reinterpret_cast<const Word*>(&state)[w];
   }
 
   AnyFold fold_;
   Index count_;
-  alignas(64) typename AnyFold::Word words_[std::size_t{words_of<AnyFold>}][Width];
+  alignas(64) Word words_[std::size_t{words_of<AnyFold>}][Width];
 };
 
 }  // namespace miniapp::kernels

@@ -202,23 +202,24 @@ void with_fold(const Folding& folding, const Use& use) {
 }
 
 // Kernels keep many States as one row for each of their words, which vectorises and coalesces. word(w) is a reference
-// to word w of the one meant. A State is copied word by word, because GCC does not vectorise a loop with a memcpy of
-// one.
+// to word w of the one meant.
 template <class AnyFold>
 inline constexpr int words_of = sizeof(typename AnyFold::State) / sizeof(typename AnyFold::Word);
 
 template <class AnyFold, class Word>
 KOKKOS_FORCEINLINE_FUNCTION typename AnyFold::State load_state(const Word& word) {
-  typename AnyFold::State state;
+  typename AnyFold::Word words[std::size_t{words_of<AnyFold>}];
   MINIAPP_UNROLL
-  for (int w = 0; w < words_of<AnyFold>; ++w) reinterpret_cast<typename AnyFold::Word*>(&state)[w] = word(w);
-  return state;
+  for (int w = 0; w < words_of<AnyFold>; ++w) words[w] = word(w);
+  return reinterpret<typename AnyFold::State>(words);
 }
 
 template <class AnyFold, class Word>
 KOKKOS_FORCEINLINE_FUNCTION void store_state(const typename AnyFold::State& state, const Word& word) {
+  typename AnyFold::Word words[std::size_t{words_of<AnyFold>}];
+  memcpy(words, &state, sizeof state);
   MINIAPP_UNROLL
-  for (int w = 0; w < words_of<AnyFold>; ++w) word(w) = reinterpret_cast<const typename AnyFold::Word*>(&state)[w];
+  for (int w = 0; w < words_of<AnyFold>; ++w) word(w) = words[w];
 }
 
 // The States in the columns of a View of words x states.

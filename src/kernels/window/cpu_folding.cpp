@@ -20,7 +20,7 @@ void fold_block(const PassOf<AnyFold>& pass, Index first, Index count) {
       const T* values = pass.cells.at(run, spare);
       block.take(run.done, run.count, [&](Index i) { return fold.of(values[i], 0); });
     } else {
-      block.take(run.done, run.count, [&, from = pass.from](Index i) { return from.get(run.first + i * run.step); });
+      block.take(run.done, run.count, pass.from, run.first, run.step);
     }
   });
   if (pass.is_last()) {
@@ -28,9 +28,7 @@ void fold_block(const PassOf<AnyFold>& pass, Index first, Index count) {
       result.store_run(result.origin() + pass.first_result + first, 1, count, values);
     });
   } else {
-    const States<AnyFold> to = pass.to;
-    MINIAPP_INDEPENDENT
-    for (Index i = 0; i < count; ++i) to.set(first + i, block.get(i));
+    block.copy_to(pass.to, first);
   }
 }
 
