@@ -26,6 +26,7 @@ class FoldBlock {
   KOKKOS_FORCEINLINE_FUNCTION void take(Index first, Index count, const StateOf& state_of) {
     const AnyFold fold = fold_;
     MINIAPP_INDEPENDENT
+#pragma GCC unroll 1  // Unrolled first, a short loop is vectorised badly.
     for (Index i = 0; i < count; ++i) set(first + i, fold.merge(get(first + i), state_of(i)));
   }
 

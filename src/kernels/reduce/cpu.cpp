@@ -104,7 +104,7 @@ class Task {
   }
 
   void take_along_run(const Piece& piece) {
-    constexpr Index lanes = 16;
+    constexpr Index lanes = 32;
     const AnyFold fold = sink_.fold;
     for (Index r = 0; r < count_; ++r) {
       FoldBlock<AnyFold, lanes> partial(fold, lanes);
