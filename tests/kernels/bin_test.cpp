@@ -153,6 +153,21 @@ TEST(Bin, AVarianceSurvivesAnOffsetAndAWeightlessOutlierThatComesFirst) {
   check(job, {S::var}, 1e-12);
 }
 
+// The first copy of the grid starts from an ordinary point, and the others from outliers.
+TEST(Bin, AVarianceSurvivesWeightlessOutliersThatOtherThreadsMeetFirst) {
+  Numbers value;
+  Numbers weight;
+  for (int i = 0; i < 6000; ++i) {
+    value.emplace_back(i < 5000 && i % 32 != 0 ? 1e12 : i % 3);
+    weight.emplace_back(value.back() == 1e12 ? 1e-40 : 1);
+  }
+  Binning job;
+  job.axes = {even_axis(Numbers(6000), DType::int32, 1, 0, 1)};
+  job.value = upload(value, DType::float64, {6000});
+  job.weight = upload(weight, DType::float64, {6000});
+  check(job, {S::var}, 1e-12);
+}
+
 TEST(Bin, AGridTooLargeForEachThreadToHaveItsOwn) {
   Random random(2);
   Binning job;

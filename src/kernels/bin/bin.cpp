@@ -108,7 +108,15 @@ void deposit(const Points& points, const Sums& sums, Variant variant) {
   } else if constexpr (!device::is_gpu) {
     deposit_on_cpu(points, sums);
   }
-  merge_copies(sums);
+}
+
+constexpr double outlier_share = 0x1p-10;
+
+// A copy's origin may be a far outlier of so little weight that the merged moments, in which its digits have
+// cancelled, do not show it. So each copy is looked at alone.
+bool a_copy_has_an_outlier(const Sums& sums) {
+  if (sums.copies() == 1 || sums.fields.weight == Fields::absent) return false;
+  return move_origins(Sums::over(sums.records.data(), sums.fields, 1, sums.copies() * sums.cells()), outlier_share) > 0;
 }
 
 // The definition takes two passes for a variance: about 0, then about the mean. The tuned variants take one, about
@@ -117,11 +125,16 @@ void accumulate(const Points& points, const Sums& sums, Variant variant) {
   const bool plain = variant == Variant::plain;
   clear(sums, plain ? 0 : not_a_number, false);
   deposit(points, sums, variant);
+  const bool is_spoilt = sums.fields.has_spread() && a_copy_has_an_outlier(sums);
+  merge_copies(sums);
   if (!sums.fields.has_spread()) return;
-  for (int pass = 0; pass < 3 && move_origins(sums, plain && pass == 0 ? 1 : 0x1p-10) > 0; ++pass) {
+  const auto go_round = [&] {
     clear(sums, 0, true);
     deposit(points, sums, variant);
-  }
+    merge_copies(sums);
+  };
+  if (is_spoilt) go_round();
+  for (int pass = 0; pass < 3 && move_origins(sums, plain && pass == 0 ? 1 : outlier_share) > 0; ++pass) go_round();
 }
 
 struct Statistics {
