@@ -1,11 +1,13 @@
 cmake_minimum_required(VERSION 3.21)
-project(miniapp VERSION 0.1.0 LANGUAGES C CXX)
+project(miniapp VERSION 0.1.0 DESCRIPTION "Bins, filters and correlates scientific arrays from a YAML deck"
+        LANGUAGES C CXX)
 
 set(MINIAPP_BACKEND OpenMP CACHE STRING "Where kernels run: OpenMP, Serial or CUDA")
 set_property(CACHE MINIAPP_BACKEND PROPERTY STRINGS OpenMP Serial CUDA)
 option(MINIAPP_NATIVE "Use every instruction of the processor that builds" OFF)
 option(MINIAPP_CHECKED "Check View bounds, addresses and undefined behaviour at run time" OFF)
 option(MINIAPP_WERROR "Treat compiler warnings as errors" OFF)
+option(MINIAPP_NETCDF "Read classic netCDF files" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,10 +28,22 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(io_libraries REQUIRED IMPORTED_TARGET libdeflate liblzf libutf8proc)
+if(MINIAPP_NETCDF)
+  pkg_check_modules(netcdf REQUIRED IMPORTED_TARGET netcdf)
+endif()
+if(NOT MINIAPP_BACKEND STREQUAL Serial)  # Files are parsed on all cores, also where kernels run on a GPU.
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+endif()
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 include(cmake/flags.cmake)
 add_subdirectory(src)
+include(cmake/package.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -7,8 +7,10 @@
 #include "core/text.hpp"
 #include "device/memory.hpp"
 #include "io/replacement.hpp"
+#include "pipeline/console.hpp"
 #include "pipeline/help.hpp"
 #include "pipeline/limits.hpp"
+#include "pipeline/listing.hpp"
 #include "pipeline/report.hpp"
 
 namespace miniapp {
@@ -29,6 +31,9 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   pipeline::Settings& settings = request.settings;
   std::string kernels = "tuned";
   std::string memory;
+  std::string listed;
+  bool schema = false;
+  bool reference = false;
   bool help = false;
   bool version = false;
 
@@ -52,6 +57,9 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   app.add_option("--repeat", settings.repeat, "Run each computing stage N times, and give the median time")
       ->type_name("N");
   app.add_flag("--quiet", request.quiet, "Print only warnings and errors");
+  app.add_option("--list", listed, "Show what a data file holds, and a read stage for it")->type_name("FILE");
+  app.add_flag("--schema", schema, "Print a JSON Schema of decks, for editors");
+  app.add_flag("--reference", reference, "Print the options of every stage, as Markdown");
   app.add_flag("-h,--help", help, "This page; --help STAGE lists a stage's options");
   app.add_flag("--version", version, "The version, backend and libraries");
 
@@ -74,8 +82,12 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
               << pipeline::list_stages();
   } else if (version) {
     std::cout << pipeline::describe_version();
+  } else if (schema || reference) {
+    std::cout << (schema ? pipeline::deck_schema() : pipeline::reference_page());
+  } else if (app.count("--list") > 0) {
+    std::cout << pipeline::describe_file(listed);
   }
-  if (help || version) return std::nullopt;
+  if (help || version || schema || reference || app.count("--list") > 0) return std::nullopt;
 
   if (request.deck.empty()) throw deck_error("give a deck, as in: miniapp inputs/input.yaml; see miniapp --help");
   if (settings.repeat < 1) throw deck_error("--repeat {} must be at least 1", settings.repeat);
@@ -87,21 +99,28 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
 
 void run(const Request& request) {
   const deck::Deck deck = deck::load_deck(request.deck, request.overrides);
+  pipeline::Console console(std::cout, std::cerr,
+                            request.quiet ? pipeline::Console::quiet : pipeline::Console::style_of_standard_output());
   const device::Runtime runtime(request.kokkos_flags);
-  const auto say = [&](const std::string& text) {
-    if (!request.quiet) std::cout << text << std::flush;
-  };
   const pipeline::Plan plan =
-      pipeline::make_plan(deck, request.settings, [](const std::string& warning) { std::cerr << warning << '\n'; });
-  if (request.check) return say(pipeline::describe_plan(plan));
+      pipeline::make_plan(deck, request.settings, [&](const std::string& warning) { console.warn(warning); });
+  if (request.check) return console.say(pipeline::describe_plan(plan));
 
-  say(pipeline::table_heading());
-  const std::vector<pipeline::Outcome> outcomes = pipeline::run_plan(
-      plan, request.settings, [&](const pipeline::Outcome& outcome) { say(pipeline::table_line(outcome)); });
+  console.say(pipeline::table_heading());
+  auto running = plan.stages.begin();
+  const auto watch = [&] { console.watch(running == plan.stages.end() ? "" : running->name); };
+  watch();
+  const std::vector<pipeline::Outcome> outcomes =
+      pipeline::run_plan(plan, request.settings, [&](const pipeline::Outcome& outcome) {
+        console.say(pipeline::table_line(outcome));
+        ++running;
+        watch();
+      });
   if (!request.settings.report_path.empty()) {
     io::write_text_file(request.settings.report_path, pipeline::json_report(plan, request.settings, outcomes));
   }
-  say(fmt::format("Done. Peak memory: {} ({}).\n", describe_bytes(device::peak_bytes()), pipeline::describe_backend()));
+  console.say(
+      fmt::format("Done. Peak memory: {} ({}).\n", describe_bytes(device::peak_bytes()), pipeline::describe_backend()));
 }
 
 }  // namespace

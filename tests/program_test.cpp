@@ -87,6 +87,24 @@ TEST_F(Program, AnswersQuestionsWithoutRunning) {
   EXPECT_FALSE(fs::exists("out.h5"));
 }
 
+TEST_F(Program, TheReferenceAndTheSchemaInDocsAreCurrent) {
+  EXPECT_EQ(miniapp("--reference"), "exit 0: " + get(project() / "docs/reference.md"))
+      << "run: miniapp --reference >docs/reference.md";
+  EXPECT_EQ(miniapp("--schema"), "exit 0: " + get(project() / "docs/deck.schema.json"))
+      << "run: miniapp --schema >docs/deck.schema.json";
+}
+
+TEST_F(Program, AListingEndsInADeckThatReadsTheFile) {
+  ASSERT_THAT(miniapp("deck.yaml"), says({"exit 0"}));
+  put("a: b.csv", "Depths of the bay\n\nsite \"depth (m)\" y-2019 null\nA 1 2 3\nB 4 5 6\n");
+  for (const auto& [file, want] : {std::pair{"out.h5", "u, equals: u"}, {"'a: b.csv'", "depth_m, equals: [1, 4]"}}) {
+    const std::string said = miniapp(std::string("--list ") + file);
+    ASSERT_THAT(said, says({"exit 0", "float64", "stages:\n"}));
+    EXPECT_TRUE(holds(said.substr(said.find("stages:\n") + 8) + "  - expect: {in: " + want + "}"));
+  }
+  EXPECT_THAT(miniapp("--list absent.h5"), says({"exit 1", "absent.h5"}));
+}
+
 TEST_F(Program, ABadCommandLineIsExitTwo) {
   for (const char* arguments :
        {"", "--frobnicate deck.yaml", "--repeat 0 deck.yaml", "--kernels fast deck.yaml", "--set m=1 deck.yaml",

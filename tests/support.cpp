@@ -46,8 +46,9 @@ Array upload(const Numbers& values, DType dtype, const Shape& shape) {
 
 Numbers download(const Array& array) {
   Numbers values(to_size(array.size()));
-  device::copy_to_host(array, values.data());
-  io::convert(values.data(), array.dtype, nullptr, values.data(), DType::complex128, array.size());
+  std::vector<std::byte> bytes(to_size(array.size_bytes()));
+  device::copy_to_host(array, bytes.data());
+  io::convert(bytes.data(), array.dtype, nullptr, values.data(), DType::complex128, array.size());
   return values;
 }
 
@@ -168,6 +169,11 @@ DeckRun run_deck(const std::string& text, const pipeline::Settings& settings) {
   run.planned_bytes = plan.peak_bytes();
   run.peak_bytes = device::peak_bytes();
   return run;
+}
+
+Array planned(const std::string& stages, const std::string& name) {
+  const deck::Deck deck = deck::parse_deck("stages:\n" + stages, "deck.yaml", {});
+  return pipeline::make_plan(deck, {}, [](const std::string& /*warning*/) {}).scope->arrays.at(name);
 }
 
 testing::AssertionResult holds(const std::string& stages) {

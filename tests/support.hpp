@@ -80,6 +80,9 @@ struct DeckRun {
 
 DeckRun run_deck(const std::string& text, const pipeline::Settings& settings = {});
 
+// An array of a list of stages, planned but not run.
+Array planned(const std::string& stages, const std::string& name);
+
 // Runs a list of stages, which should hold `expect`, with every variant and under --verify. Each must stay within
 // the memory it planned.
 testing::AssertionResult holds(const std::string& stages);

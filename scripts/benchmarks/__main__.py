@@ -12,10 +12,12 @@ from pathlib import Path
 from . import scaling
 from .jobs import JOBS
 
+FILE_JOBS = ["F1", "F2"]  # They run on the host, and so are left out by default where kernels run on a GPU.
+
 
 def main() -> int:
     """Return 1 if any answer differs from a peer's."""
-    names = [job.name for job in JOBS]
+    names = [job.name for job in JOBS] + FILE_JOBS
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Times miniapp beside its peers.")
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {' '.join(names)}; all by default")
     parser.add_argument("--binary", type=Path, default=Path(__file__).parents[2] / "build/openmp/miniapp")
@@ -34,8 +36,12 @@ def main() -> int:
             scaling.measure(binary, jobs, Path(folder), gpu=gpu)
             return 0
         # Imported late, because a child's peak memory starts from this process's.
-        speed = importlib.import_module(".speed", __package__)
-        return 0 if speed.compare(binary, jobs, Path(folder), gpu=gpu) else 1
+        agree = True
+        if jobs:
+            agree &= importlib.import_module(".speed", __package__).compare(binary, jobs, Path(folder), gpu=gpu)
+        if files := [name for name in FILE_JOBS if name in arguments.jobs or not (arguments.jobs or gpu)]:
+            agree &= importlib.import_module(".files", __package__).compare(binary, files, Path(folder))
+        return 0 if agree else 1
 
 
 sys.exit(main())

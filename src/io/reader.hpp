@@ -1,7 +1,7 @@
 // What every input format offers.
 #pragma once
 
-#include <memory>
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,20 +15,25 @@ namespace miniapp::io {
 // One array to take from a file.
 struct Source {
   std::string from;  // A dataset's path, "object@attribute", or a column's name or number.
-  Slice slice;
-  std::string field;
-  std::optional<DType> dtype;
+  Slice slice = {};
+  std::string field = {};
+  std::optional<DType> dtype = {};
   bool decode = true;
 };
 
-// What is known of a text table's dialect beforehand. The rest is found from the text.
-struct TableHints {
-  std::optional<char> separator;  // ' ' stands for any run of blanks.
-  std::optional<char> decimal;
-  Index skip_rows = 0;
+// Host memory for a requested array, which may be part of a larger one of a wider dtype.
+struct Target {
+  DType dtype;
+  std::byte* first;
+  Shape strides;  // In elements.
 };
 
-enum class Format { hdf5, table };
+// Something that a file holds.
+struct Entry {
+  Source source;
+  std::string obstacle = {};  // Why it cannot be read, where a request would not tell.
+  bool is_attribute = false;
+};
 
 class Reader {
  public:
@@ -37,17 +42,14 @@ class Reader {
   // Asks for an array, and returns it with its shape, dtype and labels but no memory. Reads little.
   virtual Array request(const Source& source) = 0;
 
-  // Fills host memory with the requested arrays, in the order they were asked for.
-  virtual void read(const std::vector<void*>& targets) = 0;
+  // Fills a target for each request, in order, and adds the elements to `progress`.
+  virtual void read(const std::vector<Target>& targets) = 0;
 
-  // Host memory that read() needs beyond its targets.
-  virtual Index workspace_bytes() const { return 0; }
+  virtual std::vector<Entry> contents() const = 0;
+
+  // Of the requests so far: the host memory that read() needs beyond its targets, and the files that links lead it to.
+  virtual Index workspace_bytes() const = 0;
+  virtual std::vector<std::string> other_files() const { return {}; }
 };
-
-// From the file's first bytes. Refuses a file that is missing, or of a known format that has no reader.
-Format detect_format(const std::string& path);
-
-std::unique_ptr<Reader> open_hdf5(const std::string& path);
-std::unique_ptr<Reader> open_table(const std::string& path, const TableHints& hints, const Warn& warn);
 
 }  // namespace miniapp::io

@@ -55,13 +55,19 @@ void Replacement::commit() {
   draft_.clear();
 }
 
-void write_text_file(const std::string& path, const std::string& text) {
+void write_file(const std::string& path, const std::function<void(const Sink&)>& produce) {
   Replacement replacement(path);
   std::ofstream file(replacement.draft(), std::ios::binary);
-  file << text;
+  produce([&](std::string_view bytes) {
+    if (!(file << bytes)) throw cannot_write(path, std::strerror(errno));
+  });
   file.close();
   if (!file) throw cannot_write(path, std::strerror(errno));
   replacement.commit();
+}
+
+void write_text_file(const std::string& path, const std::string& text) {
+  write_file(path, [&](const Sink& sink) { sink(text); });
 }
 
 void check_writable(const std::string& path) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
+#include <string_view>
 
 namespace miniapp::io {
 
@@ -24,6 +26,9 @@ class Replacement {
   int descriptor_ = -1;
 };
 
+// A file of the bytes that `produce` hands to its argument.
+using Sink = std::function<void(std::string_view)>;
+void write_file(const std::string& path, const std::function<void(const Sink&)>& produce);
 void write_text_file(const std::string& path, const std::string& text);
 
 // Refuses, without touching anything, a path that plainly cannot be written.

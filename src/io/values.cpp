@@ -10,7 +10,7 @@
 namespace miniapp::io {
 namespace {
 
-// By memcpy, since one block of memory may hold two types while it is converted.
+// By memcpy, since the memory may be bytes of any alignment.
 template <class T>
 T get(const void* array, Index i) {
   T value;
@@ -21,20 +21,6 @@ T get(const void* array, Index i) {
 template <class T>
 void put(T value, void* array, Index i) {
   std::memcpy(static_cast<std::byte*>(array) + i * Index{sizeof(T)}, &value, sizeof(T));
-}
-
-Index get_integer(const void* array, DType dtype, Index i) {
-  if (dtype == DType::boolean) return get<std::uint8_t>(array, i);
-  return dtype == DType::int32 ? get<std::int32_t>(array, i) : get<Index>(array, i);
-}
-
-std::complex<double> get_number(const void* array, DType dtype, Index i) {
-  switch (dtype) {
-    case DType::float32: return get<float>(array, i);
-    case DType::complex64: return get<std::complex<float>>(array, i);
-    case DType::complex128: return get<std::complex<double>>(array, i);
-    default: return get<double>(array, i);
-  }
 }
 
 double rounded(double value, DType dtype) { return is_single(dtype) ? static_cast<float>(value) : value; }
@@ -51,6 +37,21 @@ double unpack(double value, bool missing, const Decoding& decoding) {
 }
 
 }  // namespace
+
+Index load_integer(const void* array, DType dtype, Index i) {
+  if (dtype == DType::boolean) return get<std::uint8_t>(array, i);
+  return dtype == DType::int32 ? get<std::int32_t>(array, i) : get<Index>(array, i);
+}
+
+std::complex<double> load_number(const void* array, DType dtype, Index i) {
+  switch (dtype) {
+    case DType::float32: return get<float>(array, i);
+    case DType::complex64: return get<std::complex<float>>(array, i);
+    case DType::complex128: return get<std::complex<double>>(array, i);
+    case DType::float64: return get<double>(array, i);
+    default: return static_cast<double>(load_integer(array, dtype, i));
+  }
+}
 
 void store_integer(Index value, DType dtype, void* array, Index i) {
   bool exact = true;
@@ -85,14 +86,17 @@ void store_number(std::complex<double> value, DType dtype, void* array, Index i)
 }
 
 void convert(const void* from, DType from_dtype, const Decoding* decoding, void* to, DType to_dtype, Index count) {
-  for (Index i = count; i-- > 0;) {  // From the end, so that wider elements overwrite only what has been read.
+  for (Index i = 0; i < count; ++i) {
     if (is_inexact(from_dtype)) {
-      std::complex<double> value = get_number(from, from_dtype, i);
-      if (decoding != nullptr) value = unpack(value.real(), contains(decoding->missing, value.real()), *decoding);
+      std::complex<double> value = load_number(from, from_dtype, i);
+      if (decoding != nullptr) {
+        value = {unpack(value.real(), contains(decoding->missing, value.real()), *decoding),
+                 is_complex(from_dtype) ? value.imag() * decoding->scale : 0};
+      }
       store_number(value, to_dtype, to, i);
       continue;
     }
-    Index value = get_integer(from, from_dtype, i);
+    Index value = load_integer(from, from_dtype, i);
     if (decoding != nullptr && value < 0) value += decoding->unsigned_period;
     if (decoding != nullptr && is_inexact(decoding->dtype)) {
       const bool missing = contains(decoding->missing_integers, value);
@@ -103,13 +107,11 @@ void convert(const void* from, DType from_dtype, const Decoding* decoding, void*
   }
 }
 
-void reverse_axis(void* array, const Shape& shape, std::size_t axis, Index element_bytes) {
-  const Index cell = c_strides(shape)[axis] * element_bytes;
-  const Index n = shape[axis];
-  auto* const end = static_cast<std::byte*>(array) + element_count(shape) * element_bytes;
-  for (auto* line = static_cast<std::byte*>(array); line != end; line += n * cell) {
-    for (Index i = 0; i < n / 2; ++i)
-      std::swap_ranges(line + i * cell, line + (i + 1) * cell, line + (n - 1 - i) * cell);
+void refuse_past_int64(const void* values, Index count, const Decoding* decoding) {
+  for (Index i = 0; i < count; ++i) {
+    const auto value = get<Index>(values, i);
+    if (value >= 0 || (decoding != nullptr && contains(decoding->missing_integers, value))) continue;
+    throw data_error("it holds {}, and the largest integer is 2^63 - 1", static_cast<std::uint64_t>(value));
   }
 }
 

@@ -13,6 +13,10 @@ namespace miniapp::io {
 void store_integer(Index value, DType dtype, void* array, Index i);  // Also refuses to round it.
 void store_number(std::complex<double> value, DType dtype, void* array, Index i);
 
+// Each loads element i of an array of `dtype`; the first is for integers and bool.
+Index load_integer(const void* array, DType dtype, Index i);
+std::complex<double> load_number(const void* array, DType dtype, Index i);
+
 // The CF conventions for packed and missing data, as xarray applies them.
 struct Decoding {
   DType dtype = DType::float64;  // Of the arithmetic and its result.
@@ -23,11 +27,10 @@ struct Decoding {
   double offset = 0;
 };
 
-// Turns `count` elements of `from_dtype` into `to_dtype`, decoding them if `decoding` is given. `to` may be `from`
-// where its elements are no smaller.
+// Turns `count` elements of `from_dtype` into `to_dtype`, decoding them if `decoding` is given.
 void convert(const void* from, DType from_dtype, const Decoding* decoding, void* to, DType to_dtype, Index count);
 
-// Reverses one axis of an array in C order.
-void reverse_axis(void* array, const Shape& shape, std::size_t axis, Index element_bytes);
+// Refuses a uint64 that int64 cannot hold, unless it marks a missing value.
+void refuse_past_int64(const void* values, Index count, const Decoding* decoding);
 
 }  // namespace miniapp::io

@@ -29,7 +29,17 @@ struct ResultFile {
 // Writes HDF5 that is also netCDF-4. Returns a remark for each axis that had to be renamed.
 std::vector<std::string> write_hdf5(const ResultFile& file);
 
-// Of the libraries behind the formats.
-std::string hdf5_version();
+// Each takes one array.
+void write_npy(const ResultFile& file);
+void write_raw(const ResultFile& file);
+
+// Takes real arrays: one of two axes, or any number of one axis and one length.
+void write_csv(const ResultFile& file);
+
+// Why ParaView could not show this output; empty if it could.
+std::string obstacle_to_xdmf(const Output& output);
+
+// Describes to ParaView those outputs of an HDF5 file that it can show. The two files must lie in one folder.
+void write_xdmf(const ResultFile& file, const std::string& path);
 
 }  // namespace miniapp::io

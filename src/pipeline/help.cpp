@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "core/version.hpp"
-#include "io/writer.hpp"
+#include "io/formats.hpp"
 #include "stages/stage.hpp"
 
 namespace miniapp::pipeline {
 namespace {
+
+std::string as_markdown(const std::string& text) { return std::regex_replace(text, std::regex("[|*_<]"), R"(\$&)"); }
 
 std::string describe_options(const std::vector<deck::Option>& options, std::size_t indent) {
   std::string text;
@@ -21,7 +25,33 @@ std::string describe_options(const std::vector<deck::Option>& options, std::size
   return text;
 }
 
+std::string table_rows(const std::vector<deck::Option>& options, const std::string& prefix) {
+  std::string text;
+  for (const deck::Option& option : options) {
+    std::string meaning = option.help;
+    if (!option.choices.empty()) meaning += fmt::format(". One of `{}`", fmt::join(option.choices, "`, `"));
+    const std::string fallback = option.default_value.empty() ? "" : "`" + option.default_value + "`";
+    text += fmt::format("| `{}{}` | {} | {} | {} |\n", prefix, option.name, option.type,
+                        option.need == deck::Option::required ? "required" : fallback, as_markdown(meaning));
+    text += table_rows(option.member_options, prefix + option.name + ".");
+  }
+  return text;
+}
+
 }  // namespace
+
+std::string reference_page() {
+  std::string text =
+      "# Stage reference\n\nEvery option of every stage, as `miniapp --reference` prints it. [Stages](stages.md) and\n"
+      "[Files](files.md) say more of what they do.\n";
+  for (const stages::Stage& stage : stages::all_stages()) {
+    text += fmt::format("\n## {}\n\n{}.\n\n", stage.name, as_markdown(stage.summary));
+    text += stage.options.empty()
+                ? "```\n" + expression::describe_language() + "```\n"
+                : "| Option | Type | Default | Meaning |\n|---|---|---|---|\n" + table_rows(stage.options, "");
+  }
+  return text;
+}
 
 std::string list_stages() {
   std::string text;
@@ -38,8 +68,8 @@ std::string describe_stage(const std::string& name) {
 }
 
 std::string describe_version() {
-  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\nHDF5 {}\n", version(),
-                     device::backend_name(), device::kokkos_version(), io::hdf5_version());
+  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\n{}", version(), device::backend_name(),
+                     device::kokkos_version(), io::describe_libraries());
 }
 
 }  // namespace miniapp::pipeline

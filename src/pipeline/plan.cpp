@@ -75,7 +75,7 @@ void protect_files(const Plan& plan, const Settings& settings) {
                        [&](const std::string& u) { return !u.empty() && io::is_same_file(u, path); });
   };
   for (const PlannedStage& stage : plan.stages) {
-    for (const deck::Node& file : stage.record().files_read) used.push_back(file.text());
+    used.insert(used.end(), stage.record().files_read.begin(), stage.record().files_read.end());
   }
   std::vector<std::string> written;
   for (const PlannedStage& stage : plan.stages) {

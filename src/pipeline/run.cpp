@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/progress.hpp"
 #include "device/memory.hpp"
 #include "stages/difference.hpp"
 
@@ -13,7 +14,11 @@ using kernels::Variant;
 
 void run_once(const PlannedStage& stage, Variant variant) {
   stage.context.prepare(variant);
-  for (Index step = 0; step < stage.task.steps; ++step) stage.task.run(variant, step);
+  progress.expect(stage.task.steps > 1 ? stage.task.steps : 0);
+  for (Index step = 0; step < stage.task.steps; ++step) {
+    stage.task.run(variant, step);
+    ++progress.done;
+  }
   device::fence();
 }
 

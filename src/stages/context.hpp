@@ -67,7 +67,7 @@ class Context {
     std::vector<Array> scratch;
     std::vector<NamedArray> results;
     std::vector<NamedArray> aliases;
-    std::vector<deck::Node> files_read;
+    std::vector<std::string> files_read;
     std::vector<deck::Node> files_written;
     std::string remark;  // For the stage's line on screen.
   };

@@ -60,6 +60,7 @@ Stage generate_stage();
 Stage label_stage();
 Stage matrix_stage();
 Stage permute_stage();
+Stage plot_stage();
 Stage ravel_stage();
 Stage read_stage();
 Stage reduce_stage();

@@ -3,58 +3,106 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/progress.hpp"
 #include "core/text.hpp"
-#include "device/memory.hpp"
-#include "io/replacement.hpp"
-#include "io/writer.hpp"
+#include "io/unicode.hpp"
 #include "stages/common.hpp"
+#include "stages/output.hpp"
 
 namespace miniapp::stages {
 namespace {
 
-// A slice that is not contiguous is gathered only while it is written.
-io::Output output_of(const std::string& name, const Array& array) {
-  return {name, array, [array](const std::function<void(const void*)>& use) {
-            if (array.is_contiguous()) return device::read_on_host(array, use);
-            const Array gathered = device::temporary(array.dtype, array.shape);
-            kernels::copy(array, gathered, kernels::tuned);
-            device::read_on_host(gathered, use);
-          }};
+constexpr std::size_t most_columns = 4096;
+
+void check_column(const Node& reference, const Array& array, const std::vector<io::Output>& earlier) {
+  if (is_complex(array.dtype)) throw reference.error("is complex, which CSV cannot hold; write its real() and imag()");
+  if (earlier.size() == most_columns)
+    throw reference.error("passes the limit of {} columns; stack them into one array", most_columns);
+  const Array& first = earlier.empty() ? array : earlier[0].array;
+  if (array.rank() > 2 ||
+      (!earlier.empty() && (std::max(array.rank(), first.rank()) == 2 || array.size() != first.size()))) {
+    throw reference.error("has shape {}{}; a CSV file takes 1-D arrays of one length, or one 2-D array",
+                          describe(array.shape),
+                          earlier.empty() ? "" : ", and the first array " + describe(first.shape));
+  }
+}
+
+std::vector<io::Output> outputs_of(const Node& arrays, const std::string& extension, bool is_hdf5, Context& context) {
+  std::vector<io::Output> outputs;
+  for (const auto& [key, reference] : named_entries(arrays)) {
+    const std::string name(arrays.is_map() ? key.text() : expression::name_in_reference(key.text()));
+    const Array array = context.input(reference);
+    if (extension == ".csv") {
+      check_column(reference, array, outputs);
+    } else if (!is_hdf5 && !outputs.empty()) {
+      throw reference.error("is a second array, and a {} file holds one; write another file, or .h5", extension);
+    }
+    const bool is_taken = std::any_of(outputs.begin(), outputs.end(),
+                                      [&name = name](const io::Output& output) { return output.name == name; });
+    if (is_taken || name.empty() || (is_hdf5 && (name == "." || name.find('/') != std::string::npos))) {
+      throw key.error("is taken, or cannot name a dataset; choose names with arrays: {{name: reference}}");
+    }
+    outputs.push_back(output_of(name, array));
+  }
+  return outputs;
+}
+
+// Returns the path of the XDMF file.
+std::string plan_xdmf(const Options& options, const io::ResultFile& file, Context& context) {
+  std::filesystem::path path = file.path;
+  if (const std::string name = path.filename(); name.find(':') != std::string::npos || io::fit_for_xml(name) != name) {
+    throw options["file"].error("has a colon or a control character in its name, which XDMF cannot refer to");
+  }
+  std::vector<std::string> left_out;
+  for (const io::Output& output : file.outputs) {
+    const std::string obstacle = io::obstacle_to_xdmf(output);
+    if (!obstacle.empty()) left_out.push_back(quote(output.name) + " " + obstacle);
+  }
+  if (left_out.size() == file.outputs.size())
+    throw options["xdmf"].error("would have nothing to show: {}", fmt::join(left_out, "; "));
+  if (!left_out.empty()) context.warn(fmt::format("left out of the XDMF file: {}", fmt::join(left_out, "; ")));
+  path.replace_extension(".xdmf");
+  claim_file(Node(Node::Kind::scalar, options["xdmf"].position(), path).labelled("xdmf"), {".xdmf"}, context);
+  return path;
 }
 
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
-  io::ResultFile file{options["file"].text(), {}, {}, options["compress"].boolean()};
-  const std::string extension = lower_case(std::filesystem::path(file.path).extension().string());
-  if (extension != ".h5" && extension != ".hdf5" && extension != ".nc") {
-    throw options["file"].error("must end in .h5, .hdf5 or .nc");
+  const std::string extension = claim_file(options["file"], {".h5", ".hdf5", ".nc", ".npy", ".raw", ".csv"}, context);
+  const auto write_flat = extension == ".npy"   ? io::write_npy
+                          : extension == ".raw" ? io::write_raw
+                          : extension == ".csv" ? io::write_csv
+                                                : nullptr;
+  for (const char* option : {"compress", "xdmf"}) {
+    if (write_flat != nullptr && options[option].boolean()) options.refuse({option}, "for a " + extension + " file");
   }
-  io::check_writable(file.path);
-  context.record.files_written.push_back(options["file"]);
+  io::ResultFile file{options["file"].text(),
+                      outputs_of(options["arrays"], extension, write_flat == nullptr, context),
+                      {},
+                      options["compress"].boolean()};
+  const std::string xdmf = options["xdmf"].boolean() ? plan_xdmf(options, file, context) : "";
 
-  Index gathered_bytes = 0;
+  Index workspace = 0;
+  Index elements = 0;
   std::vector<std::string> names;
-  for (const auto& [key, reference] : named_entries(options["arrays"])) {
-    const std::string name(options["arrays"].is_map() ? key.text() : expression::name_in_reference(key.text()));
-    const Array array = context.input(reference);
-    if (name.empty() || name == "." || name.find('/') != std::string::npos ||
-        std::count(names.begin(), names.end(), name) > 0) {
-      throw key.error("is taken, or cannot name a dataset; choose names with arrays: {{name: reference}}");
-    }
-    names.push_back(name);
-    file.outputs.push_back(output_of(name, array));
-    if (!array.is_contiguous())
-      gathered_bytes = std::max(gathered_bytes, array.size_bytes() + kernels::copy_workspace_bytes);
+  for (const io::Output& output : file.outputs) {  // The columns of a table are all needed at once.
+    workspace = extension == ".csv" ? workspace + gathering_bytes(output.array)
+                                    : std::max(workspace, gathering_bytes(output.array));
+    elements += output.array.size();
+    names.push_back(output.name);
   }
-  const std::string summary = fmt::format("{} to {}", fmt::join(names, ", "), file.path);
-  context.record.remark = summary;
+  context.record.remark =
+      fmt::format("{} to {}{}", fmt::join(names, ", "), file.path, xdmf.empty() ? "" : " and " + xdmf);
 
   Task task;
   task.run = [=, &context](Variant /*variant*/, Index /*step*/) mutable {
+    progress.expect(elements);
+    if (write_flat != nullptr) return write_flat(file);
     file.deck = context.deck_record();
     for (const std::string& remark : io::write_hdf5(file)) context.record.remark += "; " + remark;
+    if (!xdmf.empty()) io::write_xdmf(file, xdmf);
   };
-  task.workspace_bytes = [=](Variant /*variant*/) { return gathered_bytes; };
+  task.workspace_bytes = [=](Variant /*variant*/) { return workspace; };
   return task;
 }
 
@@ -62,10 +110,11 @@ Task plan(const Node& node, const Stage& self, Context& context) {
 
 Stage write_stage() {
   return {"write",
-          "Arrays to an HDF5 file that h5py and xarray open; it appears whole or not at all",
-          {Option("file", "path", "ending in .h5, .hdf5 or .nc", Option::required),
+          "Arrays to a file, which appears whole or not at all; h5py and xarray open HDF5 with its labels",
+          {Option("file", "path", "ending in .h5, .hdf5, .nc, .npy, .raw or .csv", Option::required),
            Option("arrays", "list or map", "arrays, or name in the file: array", Option::required),
-           Option("compress", "bool", "shuffle and gzip").fallback("false")},
+           Option("compress", "bool", "shuffle and gzip, for HDF5").fallback("false"),
+           Option("xdmf", "bool", "add a file for ParaView beside the HDF5 one, ending in .xdmf").fallback("false")},
           plan};
 }
 

@@ -1,49 +1,7 @@
-#include <hdf5_hl.h>
-
-#include "io/hdf5/library.hpp"
-#include "support.hpp"
+#include "io/hdf5_fixture.hpp"
 
 namespace miniapp::test {
 namespace {
-
-using io::hdf5::Id;
-
-class Hdf5 : public InFolder {
- protected:
-  void SetUp() override {
-    InFolder::SetUp();
-    file_.emplace(io::hdf5::create_file("in.h5"));
-  }
-
-  // `values` are converted from `memory` to `stored`.
-  void dataset(const char* name, hid_t stored, const Shape& shape, hid_t memory, const void* values) {
-    const Id space = io::hdf5::make_space(shape);
-    const Id made(H5Dcreate2(*file_, name, stored, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    ASSERT_GE(H5Dwrite(made, memory, H5S_ALL, H5S_ALL, H5P_DEFAULT, values), 0);
-  }
-  void dataset(const char* name, hid_t stored, const Shape& shape, const std::vector<double>& values) {
-    dataset(name, stored, shape, H5T_NATIVE_DOUBLE, values.data());
-  }
-  void attribute(const char* owner, const char* name, hid_t stored, double value) {
-    const Id space = io::hdf5::make_space({});
-    const Id made(H5Acreate_by_name(*file_, owner, name, stored, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    ASSERT_GE(H5Awrite(made, H5T_NATIVE_DOUBLE, &value), 0);
-  }
-  hid_t file() const { return *file_; }
-
-  std::string reading(const std::string& source) {
-    file_.reset();
-    return fmt::format("  - read: {{file: in.h5, arrays: {{r: {}}}}}\n", source);
-  }
-
-  void expect_read(const std::string& source, const std::string& description, const std::string& want) {
-    EXPECT_THAT(run_deck("stages:\n" + reading(source)).table, says({description})) << source;
-    EXPECT_TRUE(holds(reading(source) + "  - expect: {in: r, equals: " + want + "}"));
-  }
-
- private:
-  std::optional<Id> file_;
-};
 
 Id compound(hid_t part, const char* first, const char* second) {
   Id type(H5Tcreate(H5T_COMPOUND, 2 * H5Tget_size(part)));
@@ -112,8 +70,8 @@ TEST_F(Hdf5, ReadsThatWouldBeWrongAreRefused) {
   EXPECT_THAT(refusal(reading("indx")), says({"deck.yaml:2:", "did you mean \"index\""}));
   put("in.h5", get("in.h5").substr(0, 1000));
   EXPECT_THAT(refusal(reading("index")), says({"exit 1", "in.h5", "truncated"}));
-  put("in.h5", "CDF\x01");
-  EXPECT_THAT(refusal(reading("index")), says({"classic netCDF"}));
+  put("in.h5", "MATLAB 5.0 MAT-file");
+  EXPECT_THAT(refusal(reading("index")), says({"-v7.3"}));
   std::filesystem::remove("in.h5");
   EXPECT_THAT(refusal(reading("index")), says({"exit 1", "in.h5", "No such file"}));
 }

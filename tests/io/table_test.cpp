@@ -47,6 +47,25 @@ TEST_F(Table, ColumnsByNumberSlicesAndOverruledDialects) {
   EXPECT_TRUE(reads("x,y\n", "y", "[]"));
 }
 
+TEST_F(Table, OtherEncodingsAreNamedAndNeverGuessed) {
+  EXPECT_TRUE(reads("x,D\xC9PTH\n1,2\n", "d\u00E9pth", "[2]", ", encoding: windows-1252"));
+  EXPECT_TRUE(reads(std::string("\xFF\xFEx\0\n\0007\0", 8), "x", "[7]", ", encoding: utf-16"));
+  EXPECT_TRUE(reads("x,de\u0301pth\n1,2\n", "d\u00E9pth", "[2]"));
+  EXPECT_THAT(refusal(reading("x,d\xE9pth\n1,2\n", "d\u00E9pth")), says({"t.csv:1", "not UTF-8", "encoding"}));
+  EXPECT_THAT(refusal(reading("x\n\xE9\n", "x", ", encoding: ascii")), says({"exit 1", "byte 2"}));
+  EXPECT_THAT(refusal(reading("x\n1\n", "x", ", encoding: klingon")), says({"exit 2", "iconv"}));
+}
+
+TEST_F(Table, ManyBlocksKeepTheirRowsAndLines) {
+  std::string text = "note;i\r\n";
+  for (int i = 0; i < 90000; ++i) text += fmt::format("{};{}\r\n", i % 3 == 0 ? "\"\xE9\r\n1;2\"" : "7", i);
+  const std::string want =
+      "  - generate: {shape: [9e4], dims: [i], arrays: {w: i}}\n  - expect: {in: r, equals: 'w[::-7]'}";
+  EXPECT_TRUE(holds(reading(text, "{from: i, slice: '::-7'}") + want));
+  EXPECT_TRUE(holds(reading(text, "{from: i, slice: '::-7'}", ", encoding: latin1") + want));
+  EXPECT_THAT(refusal(reading(text + "7;1x\r\n" + text, "i")), says({"t.csv:120002", "\"1x\""}));
+}
+
 TEST_F(Table, ARowOfUnitsIsSkippedWithAWarning) {
   EXPECT_THAT(
       run_deck("stages:\n" + reading("x,y\nm,s\n1,2\n3,4\n", "y") + "  - expect: {in: r, equals: [2, 4]}").warnings,

@@ -1,7 +1,5 @@
 #include "io/hdf5/library.hpp"
 
-#include <cmath>
-
 #include "core/text.hpp"
 
 namespace miniapp::io::hdf5 {
@@ -42,8 +40,7 @@ Error last_error() {
       return data_error("{}", cause.substr(begin, cause.find('\'', begin) - begin));
     }
     if (cause.find("truncated file") == 0) return data_error("the file is truncated; copy or write it again");
-    if (cause.find("required filter") == 0)
-      return data_error("{}; name its plug-in's folder in HDF5_PLUGIN_PATH", cause);
+    if (cause.find("required filter") == 0) return data_error("{}; {}", cause, plugin_remedy);
   }
   return data_error("HDF5 reports {}", quote(causes.empty() ? "a failure" : causes.front()));
 }
@@ -99,21 +96,31 @@ Shape shape_of(hid_t space) {
   return shape;
 }
 
-std::string text_attribute(hid_t object, const char* name) {
+std::vector<std::string> text_attributes(hid_t object, const char* name) {
   const std::optional<Id> attribute = open_attribute(object, name);
   if (!attribute) return {};
   const Id type(H5Aget_type(*attribute));
-  if (H5Tget_class(type) != H5T_STRING || size_of(*attribute) != 1) return {};
+  if (H5Tget_class(type) != H5T_STRING || size_of(*attribute) == 0) return {};
+  std::vector<std::string> texts(to_size(size_of(*attribute)));
   if (check(H5Tis_variable_str(type)) > 0) {
-    char* text = nullptr;
-    check(H5Aread(*attribute, type, static_cast<void*>(&text)));
-    std::string result = text == nullptr ? "" : text;
-    H5free_memory(text);
-    return result;
+    std::vector<char*> starts(texts.size());
+    check(H5Aread(*attribute, type, static_cast<void*>(starts.data())));
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      if (starts[i] != nullptr) texts[i] = starts[i];
+      H5free_memory(starts[i]);
+    }
+    return texts;
   }
-  std::vector<char> text(H5Tget_size(type) + 1);
-  check(H5Aread(*attribute, type, text.data()));
-  return std::string(trim(text.data()));
+  const std::size_t width = H5Tget_size(type);
+  std::string all(texts.size() * width, '\0');
+  check(H5Aread(*attribute, type, all.data()));
+  for (std::size_t i = 0; i < texts.size(); ++i) texts[i] = trim(all.substr(i * width, width).c_str());
+  return texts;
+}
+
+std::string text_attribute(hid_t object, const char* name) {
+  const std::vector<std::string> texts = text_attributes(object, name);
+  return texts.size() == 1 ? texts[0] : "";
 }
 
 // Of variable length, since one of fixed length cannot pass 64 kB.
@@ -140,10 +147,6 @@ NumberAttribute number_attribute(hid_t object, const char* name) {
     result.integers.resize(result.numbers.size());
     check(H5Aread(*attribute, H5Tget_sign(type) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64,
                   result.integers.data()));
-    return result;
-  }
-  for (const double x : result.numbers) {
-    if (x == std::floor(x) && std::abs(x) < 0x1p63) result.integers.push_back(static_cast<Index>(x));
   }
   return result;
 }

@@ -10,6 +10,7 @@
 
 #include "core/dtype.hpp"
 #include "core/error.hpp"
+#include "io/conventions.hpp"
 
 namespace miniapp::io::hdf5 {
 
@@ -20,7 +21,9 @@ inline constexpr const char* unnamed_axis = "phony_dim_";
 // A dataset's attribute with a word for each axis: plain, periodic, component or periodic_component.
 inline constexpr const char* axis_kinds = "miniapp_axes";
 
-// Must come before any other call into the library.
+inline constexpr const char* plugin_remedy = "install its plug-in, or name the plug-in's folder in HDF5_PLUGIN_PATH";
+
+// Must come before a thread's first call into the library.
 void start();
 
 // The cause of the latest failure.
@@ -63,15 +66,11 @@ Id memory_type(DType dtype, const std::string& real = "r", const std::string& im
 Id make_space(const Shape& shape);
 Shape shape_of(hid_t space);
 
-// Empty if the attribute is absent or is not one text.
+// Empty if the attribute is absent or is not text; the second also if it is several.
+std::vector<std::string> text_attributes(hid_t object, const char* name);
 std::string text_attribute(hid_t object, const char* name);
 void write_attribute(hid_t object, const char* name, const std::string& text);
 
-struct NumberAttribute {
-  std::vector<double> numbers;  // Empty if the attribute is absent or not numeric.
-  std::vector<Index> integers;  // Those of them that are whole, exactly.
-  bool is_single = false;
-};
 NumberAttribute number_attribute(hid_t object, const char* name);
 
 // Calls get(buffer, size) as HDF5's name queries want: once for the length, once for the text.

@@ -9,6 +9,7 @@
 #include <list>
 #include <set>
 
+#include "core/progress.hpp"
 #include "core/version.hpp"
 #include "io/hdf5/library.hpp"
 #include "io/replacement.hpp"
@@ -160,6 +161,7 @@ class Writer {
       write_attribute(dataset, axis_kinds, fmt::format("{}", fmt::join(kinds, " ")));
     }
     dataset.close();
+    progress.done += array.size();
   }
 
   const ResultFile& request_;
@@ -180,7 +182,5 @@ std::vector<std::string> write_hdf5(const ResultFile& file) {
   replacement.commit();
   return remarks;
 }
-
-std::string hdf5_version() { return fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE); }
 
 }  // namespace miniapp::io

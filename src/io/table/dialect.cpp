@@ -53,7 +53,8 @@ struct Reading {
     Cells cells;
     std::vector<bool> is_number;
     std::size_t numbers = 0;
-    std::size_t filled = 0;  // Cells up to the last that is not empty.
+    std::size_t filled = 0;                        // Cells up to the last that is not empty.
+    std::shared_ptr<const std::string> text = {};  // Of a row that spans lines.
   };
 
   char separator;
@@ -66,9 +67,9 @@ struct Reading {
 
   Reading(const Sample& sample, char separator_used, char decimal_used)
       : separator(separator_used), decimal(decimal_used) {
-    for (const Line& line : sample.rows) {
-      Row row{line.number, {}, {}};
-      if (!split(line.text, separator, row.cells)) row.cells.emplace_back("\"");  // It goes on in the next line.
+    for (auto line = sample.rows.begin(); line != sample.rows.end(); ++line) {
+      Row row{line->number, {}, {}};
+      if (!split(line->text, separator, row.cells)) line = join(line, sample.rows.end(), row);
       for (const std::string_view cell : row.cells) {
         const bool number = cell_number(cell, decimal).has_value();
         row.is_number.push_back(number);
@@ -84,6 +85,16 @@ struct Reading {
       }
       if (row.filled > 0) rows.push_back(std::move(row));
     }
+  }
+
+  // Takes in the line that closes the quote which `first` opens, and returns it. What lies between is only text.
+  using Place = std::vector<Line>::const_iterator;
+  Place join(Place first, Place end, Row& row) const {
+    const Place last = std::find_if(
+        first + 1, end, [](const Line& line) { return std::count(line.text.begin(), line.text.end(), '"') % 2 == 1; });
+    row.text = std::make_shared<const std::string>(first->text + "\n" + (last == end ? "\"" : last->text));
+    if (!split(*row.text, separator, row.cells)) row.cells.emplace_back("\"");
+    return last == end ? first : last;
   }
 };
 
@@ -145,7 +156,8 @@ std::vector<bool> numeric_columns(const Reading& reading, std::size_t columns) {
 
 void find_headings(const Sample& sample, const Reading& reading, Dialect& dialect) {
   const std::size_t filled = usual(reading, [](const Reading::Row& row) { return row.filled; });
-  const std::vector<bool> numeric = numeric_columns(reading, dialect.columns);
+  dialect.is_numeric = numeric_columns(reading, dialect.columns);
+  const std::vector<bool>& numeric = dialect.is_numeric;
   dialect.leading_numeric_columns = to_size(std::find(numeric.begin(), numeric.end(), false) - numeric.begin());
   const auto is_wide_enough = [&](const Cells& cells) {
     return cells.size() >=
@@ -222,7 +234,7 @@ void refuse_ambiguous_commas(const Lines& lines, const Reading& reading, const D
 }  // namespace
 
 Dialect find_dialect(const std::string& path, const TableHints& hints) {
-  Lines lines(path);
+  Lines lines(path, hints.encoding);
   const Sample sample = take_sample(lines, hints.skip_rows);
   const Reading reading = choose_reading(sample, hints);
   if (reading.rows.empty()) throw data_error("cannot read {}: it has no rows", path);

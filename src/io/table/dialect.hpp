@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/reader.hpp"
+#include "io/formats.hpp"
 
 namespace miniapp::io::table {
 
@@ -19,6 +19,7 @@ struct Dialect {
   char separator = ',';
   char decimal = '.';
   std::size_t columns = 0;
+  std::vector<bool> is_numeric;  // For each column.
   std::size_t leading_numeric_columns = 0;
   std::vector<Heading> headings;  // The lines that could name the columns, nearest to the data first.
   Index first_data_line = 1;

@@ -1,45 +1,54 @@
 #include "io/table/lines.hpp"
 
-#include <zlib.h>
-
-#include <cerrno>
-#include <cstring>
+#include <algorithm>
 
 namespace miniapp::io::table {
 
-Lines::Lines(const std::string& path) : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
-  if (!file_) throw data_error("cannot read {}: {}", path, std::strerror(errno));
+Lines::Lines(const std::string& path, const std::string& encoding) : path_(path), file_(std::in_place, path, encoding) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   read_more();
   if (buffer_.rfind(byte_order_mark, 0) == 0) start_ = byte_order_mark.size();
 }
 
+Lines::Lines(std::string path, std::string_view part, Index lines_before)
+    : path_(std::move(path)), text_(part), number_(lines_before) {}
+
 bool Lines::read_more() {
-  constexpr unsigned chunk = 1U << 18U;
-  buffer_.erase(0, std::exchange(start_, 0));
+  if (!file_) return false;
+  buffer_.erase(0, start_);
+  for (Lookout* lookout : {&feed_, &return_, &quote_}) lookout->at -= std::min(lookout->at, start_);
+  dropped_ += static_cast<Index>(std::exchange(start_, 0));
   const std::size_t kept = buffer_.size();
   if (kept > longest) throw error(number_ + 1, "the line passes 16 MiB, which is the limit");
-  buffer_.resize(kept + chunk);
-  const int count = gzread(file_.get(), &buffer_[kept], chunk);
-  int status = Z_OK;
-  const char* cause = gzerror(file_.get(), &status);
-  if (status != Z_OK) throw data_error("cannot read {}; it is truncated or damaged", cause);
-  buffer_.resize(kept + to_size(count));
-  if (buffer_.find('\0', kept) != std::string::npos) {
-    throw data_error("cannot read {}: it is neither HDF5 nor UTF-8 text; if it is a table, save it as UTF-8", path_);
+  const bool more = file_->append_to(buffer_, 1U << 18U);
+  text_ = buffer_;
+  if (text_.find('\0', kept) != std::string::npos) {
+    throw data_error(
+        "cannot read {}: it is not UTF-8 text, nor of a format that shows in its first bytes; give an "
+        "encoding, such as utf-16, or format: raw or fortran",
+        path_);
   }
-  return count > 0;
+  return more;
+}
+
+std::size_t Lines::find(Lookout& lookout) const {
+  lookout.at = std::max(lookout.at, start_);
+  if (lookout.at < text_.size() && text_[lookout.at] != lookout.wanted)
+    lookout.at = std::min(text_.find(lookout.wanted, lookout.at), text_.size());
+  return lookout.at;
 }
 
 std::optional<std::string_view> Lines::next() {
-  std::size_t size = 0;
-  const auto has = [&](std::size_t offset) { return start_ + offset < buffer_.size() || read_more(); };
-  if (!has(0)) return std::nullopt;
-  while (has(size) && buffer_[start_ + size] != '\n' && buffer_[start_ + size] != '\r') ++size;
-  std::size_t ending = has(size) ? 1 : 0;
-  if (ending == 1 && buffer_[start_ + size] == '\r' && has(size + 1) && buffer_[start_ + size + 1] == '\n') ++ending;
+  const auto line_end = [&] { return std::min(find(feed_), find(return_)); };
+  while (line_end() + 1 >= text_.size() && read_more()) {  // A feed may follow a return.
+  }
+  if (start_ == text_.size()) return std::nullopt;
+  const std::size_t end = line_end();
+  has_quote_ = find(quote_) < end;
   ++number_;
-  return std::string_view(buffer_).substr(std::exchange(start_, start_ + size + ending), size);
+  const std::string_view line = text_.substr(start_, end - start_);
+  start_ = std::min(end + (end == return_.at && end + 1 == feed_.at ? 2 : 1), text_.size());
+  return line;
 }
 
 }  // namespace miniapp::io::table

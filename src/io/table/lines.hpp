@@ -1,15 +1,12 @@
-// The lines of a text file, plain or gzipped, with any line ending.
+// The lines of a text, with any line ending.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "core/error.hpp"
 #include "core/shape.hpp"
-
-struct gzFile_s;
+#include "io/table/text.hpp"
 
 namespace miniapp::io::table {
 
@@ -17,24 +14,43 @@ class Lines {
  public:
   static constexpr std::size_t longest = std::size_t{16} << 20;
 
-  explicit Lines(const std::string& path);
+  // Of a whole file, and of a part of it that follows `lines_before` lines and outlives this object.
+  Lines(const std::string& path, const std::string& encoding);
+  Lines(std::string path, std::string_view part, Index lines_before);
+  Lines(const Lines&) = delete;
+  Lines& operator=(const Lines&) = delete;
 
   // Without its ending. Valid until the next call.
   std::optional<std::string_view> next();
 
-  // Of the latest line, from 1.
+  // Of the latest line: its number from 1, whether it has a double quote, and the bytes of text up to its end.
   Index number() const { return number_; }
+  bool has_quote() const { return has_quote_; }
+  Index offset() const { return dropped_ + static_cast<Index>(start_); }
 
   Error error(Index line, const std::string& message) const { return data_error("{}:{}: {}", path_, line, message); }
 
  private:
+  // Where a character is next. A text that lacks it is searched only once.
+  struct Lookout {
+    char wanted;
+    std::size_t at = 0;  // None lies between the line's start and here.
+  };
+
+  std::size_t find(Lookout& lookout) const;
   bool read_more();
 
   std::string path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::optional<Text> file_;
   std::string buffer_;
+  std::string_view text_;
   std::size_t start_ = 0;
+  Index dropped_ = 0;
   Index number_ = 0;
+  bool has_quote_ = false;
+  Lookout feed_{'\n'};
+  Lookout return_{'\r'};
+  Lookout quote_{'"'};
 };
 
 }  // namespace miniapp::io::table

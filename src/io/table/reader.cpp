@@ -1,24 +1,46 @@
 // Columns of CSV and whitespace tables. The text is streamed twice: to count its rows, and to read them.
-#include "io/reader.hpp"
-
 #include <algorithm>
 #include <limits>
 
+#include "core/progress.hpp"
 #include "core/text.hpp"
 #include "io/table/dialect.hpp"
+#include "io/table/plain_row.hpp"
 #include "io/table/rows.hpp"
+#include "io/tasks.hpp"
+#include "io/unicode.hpp"
 #include "io/values.hpp"
 
 namespace miniapp::io {
 namespace table {
 namespace {
 
+// Whole rows, which one thread reads.
+struct Block {
+  Index offset;  // In the text.
+  Index lines_before;
+  Index first_row;
+};
+
 class TableReader : public Reader {
  public:
   TableReader(const std::string& path, const TableHints& hints, Warn warn)
-      : path_(path), dialect_(find_dialect(path, hints)), warn_(std::move(warn)), widest_(dialect_.columns) {
-    for (Rows rows = data_rows(); rows.next();) ++row_count_;
+      : path_(path),
+        encoding_(hints.encoding),
+        dialect_(find_dialect(path, hints)),
+        warn_(std::move(warn)),
+        widest_(dialect_.columns) {
     if (!dialect_.headings.empty()) widest_ = std::max(widest_, dialect_.headings.front().names.size());
+    Lines lines(path, encoding_);
+    while (lines.number() + 1 < dialect_.first_data_line && lines.next()) {
+    }
+    blocks_.push_back({lines.offset(), lines.number(), 0});
+    for (Rows rows(lines, dialect_.separator); rows.next();) {
+      ++row_count_;
+      if (lines.offset() - blocks_.back().offset >= block_bytes)
+        blocks_.push_back({lines.offset(), lines.number(), row_count_});
+    }
+    blocks_.push_back({lines.offset(), lines.number(), row_count_});
   }
 
   Array request(const Source& source) override {
@@ -26,40 +48,109 @@ class TableReader : public Reader {
     const Array whole = Array::make(source.dtype.value_or(DType::float64), {row_count_});
     std::vector<Selection> taken;
     const Array part = slice(whole, source.slice, &taken);
-    columns_.push_back({find_column(source.from), source, taken[0]});
+    const std::size_t axis =
+        to_size(std::find(part.shape.begin(), part.shape.end(), taken[0].count) - part.shape.begin());
+    columns_.push_back({find_column(source.from), source, taken[0], axis});
     return part.like(part.dtype);
   }
 
-  void read(const std::vector<void*>& targets) override {
-    Index row = 0;
-    for (Rows rows = data_rows(); rows.next(); ++row) {
-      for (std::size_t c = 0; c < columns_.size(); ++c) {
-        const Selection& s = columns_[c].rows;
-        const Index at = s.step == 1 ? row - s.first : (row - s.first) / s.step;
-        if (at >= 0 && at < s.count && s.first + at * s.step == row) {
-          store_cell(rows, columns_[c], targets[c], at);
-          if (row + 1 == row_count_) warn_of_totals(rows);
-        }
+  // Takes the blocks from the file in turn, and parses them in parallel.
+  void read(const std::vector<Target>& targets) override {
+    Text text(path_, encoding_);
+    std::string ahead;
+    const auto take = [&](std::string& part, Index bytes) {
+      part = ahead;
+      while (length(part) < bytes && text.append_to(part, to_size(bytes) - part.size())) {
       }
-    }
-    if (row != row_count_) throw data_error("{} has changed since the run began; run again", path_);
+      if (length(part) < bytes) throw changed();
+      ahead = part.substr(to_size(bytes));
+      part.resize(to_size(bytes));
+    };
+    std::vector<std::string> parts(to_size(threads()));
+    for (Index rest = blocks_[0].offset; rest > 0; rest -= block_bytes) take(parts[0], std::min(rest, block_bytes));
+    for_each_task(
+        length(blocks_) - 1, threads(),
+        [&](std::size_t thread, Index b) { read_block(parts[thread], to_size(b), targets); },
+        [&](std::size_t thread, Index b) {
+          take(parts[thread], blocks_[to_size(b + 1)].offset - blocks_[to_size(b)].offset);
+        });
   }
 
+  std::vector<Entry> contents() const override {
+    std::vector<Entry> entries(widest_);
+    const std::vector<std::string> names = likeliest_names();
+    for (std::size_t c = 0; c < widest_; ++c) {
+      const bool is_named = c < names.size() && !names[c].empty() && !parse_integer(names[c]) && is_utf8(names[c]) &&
+                            std::count(names.begin(), names.end(), names[c]) == 1;
+      entries[c].source.from = is_named ? names[c] : std::to_string(c);
+      if (c < dialect_.is_numeric.size() && !dialect_.is_numeric[c]) entries[c].obstacle = "it holds text, not numbers";
+    }
+    return entries;
+  }
+
+  Index workspace_bytes() const override { return threads() * std::min(blocks_.back().offset, block_bytes); }
+
  private:
+  static constexpr Index block_bytes = 256 << 10;
+
   struct Column {
     std::size_t position;
     Source source;
     Selection rows;
+    std::size_t axis;  // Of the result, if it has several rows.
+
+    // Where a row goes in the result, if it is wanted.
+    std::optional<Index> offset_of(Index row, const Target& target) const {
+      const Index at = rows.step == 1 ? row - rows.first : (row - rows.first) / rows.step;
+      if (at < 0 || at >= rows.count || rows.first + at * rows.step != row) return {};
+      return at == 0 ? 0 : at * target.strides[axis];
+    }
   };
 
-  Rows data_rows() const { return {path_, dialect_.separator, dialect_.first_data_line}; }
+  Index threads() const { return threads_for(length(blocks_) - 1, block_bytes); }
+  Error changed() const { return data_error("{} has changed since the run began; run again", path_); }
 
-  // By its exact name, else by its name in any case.
+  void read_block(std::string_view part, std::size_t block, const std::vector<Target>& targets) const {
+    Lines lines(path_, part, blocks_[block].lines_before);
+    PlainRow plain(dialect_, widest_);
+    for (const Column& column : columns_) plain.want(column.position);
+    const bool are_floats = std::all_of(columns_.begin(), columns_.end(), [](const Column& c) {
+      return is_inexact(c.source.dtype.value_or(DType::float64));
+    });
+    Index row = blocks_[block].first_row;
+    Index stored = 0;
+    for (Rows rows(lines, dialect_.separator); rows.next(); ++row) {
+      const bool is_plain = are_floats && rows.uncut() && plain.parse(*rows.uncut());
+      for (std::size_t c = 0; c < columns_.size(); ++c) {
+        const std::optional<Index> at = columns_[c].offset_of(row, targets[c]);
+        if (!at) continue;
+        ++stored;
+        // A float dtype may still change a large integer, which store_cell() refuses.
+        if (is_plain && (!columns_[c].source.dtype || std::abs(plain[columns_[c].position]) < 0x1p24)) {
+          store_number(plain[columns_[c].position], targets[c].dtype, targets[c].first, *at);
+          continue;
+        }
+        store_cell(rows, columns_[c], targets[c], *at);
+        if (row + 1 == row_count_) warn_of_totals(rows);
+      }
+    }
+    if (row != blocks_[block + 1].first_row) throw changed();
+    progress.done += stored;
+  }
+
+  // The line nearest to the data, unless that looks like a row of units below a full header.
+  std::vector<std::string> likeliest_names() const {
+    const std::vector<Heading>& headings = dialect_.headings;
+    if (headings.empty()) return {};
+    const bool has_units = headings.size() > 1 && !headings[1].is_comment && headings[1].line + 1 == headings[0].line &&
+                           std::count(headings[1].names.begin(), headings[1].names.end(), "") == 0;
+    return headings[has_units ? 1 : 0].names;
+  }
+
+  // By its exact name, else by its name in any case, however its accents are composed.
   std::optional<std::size_t> find_in(const Heading& heading, const std::string& name) const {
     for (const bool exact : {true, false}) {
-      const auto matches = [&](const std::string& n) {
-        return exact ? n == name : lower_case(n) == lower_case(trim(name));
-      };
+      const auto matches = [&](const std::string& n) { return exact ? n == name : folded(n) == folded(trim(name)); };
       const auto found = std::find_if(heading.names.begin(), heading.names.end(), matches);
       if (found == heading.names.end()) continue;
       if (std::any_of(found + 1, heading.names.end(), matches)) {
@@ -97,11 +188,16 @@ class TableReader : public Reader {
       throw data_error("{} has no column {}: no line above line {} names its {} columns; give a number, from 0", path_,
                        quote(name), dialect_.first_data_line, widest_);
     }
+    if (!std::all_of(headings.front().names.begin(), headings.front().names.end(), is_utf8)) {
+      throw data_error(
+          "{}:{}: there is no column {}, and this header is not UTF-8; give an encoding, such as windows-1252", path_,
+          headings.front().line, quote(name));
+    }
     throw data_error("{}:{}: there is no column {}; {}", path_, headings.front().line, quote(name),
                      suggest(name, headings.front().names));
   }
 
-  void warn_of_totals(const Rows& last) const {
+  void warn_of_totals(Rows& last) const {
     const std::string label = lower_case(last.cells().front());
     if (label != "total" && label != "totals" && label != "grand total" && label != "sum") return;
     warn_(fmt::format("{}:{}: the last row, {}, is read as data; if it is not, leave it out with slice: \":-1\"", path_,
@@ -109,7 +205,7 @@ class TableReader : public Reader {
   }
 
   // A row of another width may have its cells under the wrong names.
-  void check_width(const Rows& rows, std::size_t position) const {
+  void check_width(Rows& rows, std::size_t position) const {
     const Cells& cells = rows.cells();
     bool fits = position < cells.size();
     if (dialect_.separator == blanks) {
@@ -127,13 +223,14 @@ class TableReader : public Reader {
     }
   }
 
-  void store_cell(const Rows& rows, const Column& column, void* target, Index at) const {
+  void store_cell(Rows& rows, const Column& column, const Target& target, Index at) const {
     check_width(rows, column.position);
     const std::string_view cell = rows.cells()[column.position];
-    const DType dtype = column.source.dtype.value_or(DType::float64);
+    const DType dtype = target.dtype;
     try {
       if (column.source.dtype && cell.find_first_not_of("+-0123456789") == std::string_view::npos) {
-        if (const std::optional<Index> integer = parse_integer(cell)) return store_integer(*integer, dtype, target, at);
+        if (const std::optional<Index> integer = parse_integer(cell))
+          return store_integer(*integer, dtype, target.first, at);
       }
       std::optional<double> number = cell_number(cell, dialect_.decimal);
       if (!number && is_missing(cell)) number = std::numeric_limits<double>::quiet_NaN();
@@ -144,17 +241,19 @@ class TableReader : public Reader {
       if (!is_inexact(dtype) && !parse_integer(fmt::format("{}", *number))) {
         throw data_error("it is not an integer, as dtype {} needs", name_of(dtype));
       }
-      store_number(*number, dtype, target, at);
+      store_number(*number, dtype, target.first, at);
     } catch (const Error& error) {
       throw rows.error(fmt::format("column {} holds {}: {}", quote(column.source.from), quote(cell), error.what()));
     }
   }
 
   std::string path_;
+  std::string encoding_;
   Dialect dialect_;
   Warn warn_;
   std::size_t widest_;
   Index row_count_ = 0;
+  std::vector<Block> blocks_;  // And where the last one ends.
   std::vector<Column> columns_;
 };
 

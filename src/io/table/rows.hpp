@@ -26,20 +26,24 @@ bool is_missing(std::string_view cell);
 // With `decimal` as the decimal mark. Fortran's 1.0D+03 is a number too.
 std::optional<double> cell_number(std::string_view cell, char decimal);
 
-// The rows that hold something, from a given line on.
+// The rows that hold something.
 class Rows {
  public:
-  Rows(const std::string& path, char separator, Index first_line);
+  Rows(Lines& lines, char separator) : lines_(lines), separator_(separator) {}
 
   bool next();
-  const Cells& cells() const { return cells_; }
+
+  // Most rows have no quote, and start with a number. Such a one is cut into cells only on demand.
+  std::optional<std::string_view> uncut() const { return uncut_; }
+  const Cells& cells();
   Index line() const { return line_; }
   Error error(const std::string& message) const { return lines_.error(line_, message); }
 
  private:
-  Lines lines_;
+  Lines& lines_;
   char separator_;
   Index line_ = 0;
+  std::optional<std::string_view> uncut_;
   Cells cells_;
   std::string joined_;  // A row whose quoted cell spans lines.
 };

@@ -1,0 +1,23 @@
+# What `cmake --install` installs, and the .deb and tarball that `scripts/build package package` makes of it.
+include(GNUInstallDirs)
+
+set_target_properties(miniapp PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # A cluster's libraries lie anywhere.
+install(TARGETS miniapp)
+install(DIRECTORY inputs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/miniapp)
+install(FILES docs/deck.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/miniapp)
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC PATTERN deck.schema.json EXCLUDE)
+
+# A program built for this very processor would crash on others, so such a build offers no package.
+if(NOT MINIAPP_NATIVE)
+  set(CPACK_GENERATOR DEB TGZ)
+  set(CPACK_PACKAGE_CONTACT "The miniapp developers")
+  set(CPACK_PACKAGE_VENDOR "${CPACK_PACKAGE_CONTACT}")
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION science)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS hdf5-filter-plugin)
+  include(CPack)
+endif()

@@ -1,0 +1,30 @@
+// The filters of chunked datasets. HDF5 runs them on one thread; shuffle and gzip, the usual ones, are undone here on
+// many.
+#pragma once
+
+#include <mutex>
+
+#include "io/box.hpp"
+#include "io/hdf5/library.hpp"
+
+namespace miniapp::io::hdf5 {
+
+// Gives the library h5py's LZF, and refuses a dataset with any other filter that it cannot find.
+void require_filters(const Id& creation);
+
+class GzipChunks {
+ public:
+  // Nothing unless the dataset's chunks are large enough to be worth it, and have only these filters.
+  static std::optional<GzipChunks> of(const Id& creation, const Shape& chunk, Index element_bytes);
+
+  // The elements, as they are stored, of the chunk that starts at `corner`. Empty where the library must be asked
+  // instead: the chunk is absent, damaged or filtered otherwise. `mutex` guards the library.
+  std::vector<std::byte> read(const Id& dataset, const std::vector<hsize_t>& corner, std::mutex& mutex) const;
+
+ private:
+  std::size_t elements_ = 0;
+  std::size_t element_bytes_ = 0;
+  bool is_shuffled_ = false;
+};
+
+}  // namespace miniapp::io::hdf5

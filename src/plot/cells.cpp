@@ -1,0 +1,89 @@
+#include "plot/cells.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace miniapp::plot {
+
+std::string with_units(const std::string& name, const std::string& units) {
+  return units.empty() ? name : name + " (" + units + ")";
+}
+
+Cells::Cells(const Plot& plot, std::size_t axis)
+    : count_(plot.array.shape[axis]), coordinates_(plot.array.axes[axis].coordinates) {
+  const Axis& given = plot.array.axes[axis];
+  if (coordinates_ && !put_in_order()) {
+    plot.warn(fmt::format("the coordinates of axis {} repeat or are not finite, so it shows subscripts",
+                          describe(given, axis)));
+    coordinates_.reset();
+    order_.clear();
+    falls_ = false;
+  }
+  label_ = with_units(given.name.empty() ? fmt::format("axis {}", axis) : given.name,
+                      coordinates_ ? coordinates_->units : "");
+  if (!coordinates_ || has_even_steps(false)) return;
+  is_even_ = is_log_ = centre(0) > 0 && has_even_steps(true);
+}
+
+bool Cells::put_in_order() {
+  const auto rises = [&] {
+    for (Index k = 1; k < count_; ++k) {
+      if (centre(k) <= centre(k - 1)) return false;
+    }
+    return true;
+  };
+  for (Index k = 0; k < count_; ++k) {
+    if (!(std::abs(centre(k)) < 1e300)) return false;
+  }
+  falls_ = centre(count_ - 1) < centre(0);
+  if (rises()) return true;
+  order_.resize(to_size(count_));
+  std::iota(order_.begin(), order_.end(), 0);
+  std::sort(order_.begin(), order_.end(), [&](Index a, Index b) { return coordinates_->at(a) < coordinates_->at(b); });
+  return rises();
+}
+
+// To a twentieth of a cell, which no eye would see.
+bool Cells::has_even_steps(bool in_logarithm) const {
+  const Scale scale(centre(0), centre(count_ - 1), in_logarithm);
+  for (Index k = 1; k + 1 < count_; ++k) {
+    if (std::abs(scale.position(centre(k)) * static_cast<double>(count_ - 1) - static_cast<double>(k)) > 0.05)
+      return false;
+  }
+  return true;
+}
+
+double Cells::centre(Index k) const { return coordinates_ ? coordinates_->at(subscript(k)) : static_cast<double>(k); }
+
+double Cells::lower_edge(Index k) const {
+  if (!is_log_ && coordinates_ && coordinates_->bounds && (!is_even_ || count_ == 1)) {
+    const std::array<double, 2> edges = coordinates_->bounds(subscript(std::min(k, count_ - 1)));
+    if (std::isfinite(edges[0] - edges[1]))
+      return k < count_ ? std::min(edges[0], edges[1]) : std::max(edges[0], edges[1]);
+  }
+  if (count_ == 1) return centre(0) + static_cast<double>(k) - 0.5;
+  const Index above = std::clamp<Index>(k, 1, count_ - 1);
+  return Scale(centre(above - 1), centre(above), is_log_).value(0.5 + static_cast<double>(k - above));
+}
+
+std::vector<std::pair<Index, Index>> Cells::spread_over(Index pixels) const {
+  std::vector<std::pair<Index, Index>> spans;
+  const Scale scale(lower_edge(0), lower_edge(count_));
+  Index k = 0;
+  // The cell in which a pixel starts.
+  const auto start = [&](Index pixel) {
+    if (is_even_) return pixel * count_ / pixels;
+    while (k + 1 < count_ &&
+           scale.position(lower_edge(k + 1)) * static_cast<double>(pixels) <= static_cast<double>(pixel))
+      ++k;
+    return pixel == pixels ? count_ : k;
+  };
+  for (Index pixel = 0; pixel < pixels; ++pixel) {
+    const Index first = start(pixel);
+    spans.emplace_back(first, std::max(start(pixel + 1), first + 1));
+  }
+  return spans;
+}
+
+}  // namespace miniapp::plot

@@ -1,0 +1,14 @@
+// The options of `read` that say how a file is laid out.
+#pragma once
+
+#include "io/formats.hpp"
+#include "stages/stage.hpp"
+
+namespace miniapp::stages {
+
+std::vector<Option> file_options();
+
+// Refuses the options that have no meaning for the format of `path`.
+std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& options, const Warn& warn);
+
+}  // namespace miniapp::stages

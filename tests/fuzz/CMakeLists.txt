@@ -1,0 +1,24 @@
+# A project of its own for scripts/fuzz, since libFuzzer needs Clang and the parsers need no Kokkos.
+cmake_minimum_required(VERSION 3.21)
+project(miniapp_fuzz CXX)
+
+find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+set(src ${PROJECT_SOURCE_DIR}/../../src)
+file(GLOB sources CONFIGURE_DEPENDS ${src}/core/*.cpp ${src}/expression/*.cpp ${src}/io/binary/*.cpp ${src}/io/table/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(version|fusion)\\.cpp$")
+foreach(name box stored tasks unicode values variable)
+  list(APPEND sources ${src}/io/${name}.cpp)
+endforeach()
+
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+add_executable(fuzz fuzz.cpp ${sources})
+target_include_directories(fuzz PRIVATE ${src})
+target_compile_features(fuzz PRIVATE cxx_std_17)
+target_compile_definitions(fuzz PRIVATE _GLIBCXX_ASSERTIONS)
+target_compile_options(fuzz PRIVATE -O1 -gline-tables-only ${sanitizers})
+target_link_options(fuzz PRIVATE ${sanitizers})
+target_link_libraries(fuzz PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::utf8proc)

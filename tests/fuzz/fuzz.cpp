@@ -1,0 +1,108 @@
+// Feeds libFuzzer's bytes to the parser that MINIAPP_FUZZ names; see scripts/fuzz. An Error is a fine answer, and
+// anything else that goes wrong is a fault.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "expression/expression.hpp"
+#include "io/formats.hpp"
+
+namespace miniapp {
+namespace {
+
+// A file in memory that holds `bytes`.
+std::string file_of(std::string_view bytes) {
+  static const int descriptor = memfd_create("input", 0);
+  if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, bytes.data(), bytes.size(), 0) != length(bytes)) std::abort();
+  return fmt::format("/proc/self/fd/{}", descriptor);
+}
+
+void ignore(const std::string& /*warning*/) {}
+
+// The first byte of an input chooses options.
+unsigned take_choices(std::string_view& input) {
+  const unsigned choices = input.empty() ? 0 : static_cast<unsigned char>(input[0]);
+  input.remove_prefix(input.empty() ? 0 : 1);
+  return choices;
+}
+
+void read_some(io::Reader& reader, unsigned choices) {
+  std::vector<std::vector<std::byte>> rooms;
+  std::vector<io::Target> targets;
+  for (io::Entry entry : reader.contents()) {
+    if (!entry.obstacle.empty() || targets.size() == 3) continue;
+    if ((choices & 1U) != 0) entry.source.slice = expression::parse_slice("..., ::-2");
+    if ((choices & 2U) != 0) entry.source.dtype = DType::int32;
+    const Array array = reader.request(entry.source);
+    targets.push_back({array.dtype, rooms.emplace_back(to_size(array.size_bytes())).data(), array.strides});
+  }
+  reader.read(targets);
+}
+
+void table(std::string_view input) {
+  const unsigned choices = take_choices(input);
+  io::TableHints hints;
+  if ((choices & 4U) != 0) hints.separator = ",; -"[choices >> 6U];
+  if ((choices & 8U) != 0) hints.decimal = ',';
+  if ((choices & 16U) != 0) hints.skip_rows = 1;
+  if ((choices & 32U) != 0) hints.encoding = "utf-16";
+  read_some(*io::open_table(file_of(input), hints, ignore), choices);
+}
+
+void npy(std::string_view input) {
+  const unsigned choices = take_choices(input);
+  const std::size_t header = std::min(input.find('\n'), input.size());
+  const std::string start =
+      std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header % 256) + static_cast<char>(header / 256);
+  read_some(*io::open_npy(file_of((choices & 4U) != 0 ? std::string(input) : start + std::string(input))), choices);
+}
+
+void fortran(std::string_view input) {
+  const unsigned choices = take_choices(input);
+  io::BinaryLayout layout{{2, choices >> 6U}, {'i', 2}, true, (choices & 4U) != 0, {}, choices >> 4U & 3U};
+  if ((choices & 8U) != 0) layout.offset = 1;
+  read_some(*io::open_fortran(file_of(input), layout, ignore), choices);
+}
+
+const expression::Arrays& arrays() {
+  static const expression::Arrays all{
+      {"u", Array::make(DType::float32, {3, 4}, {{"y", Coordinates::even(0, 1)}, {"x", {}}})},
+      {"n", Array::make(DType::int32, {4})},
+      {"z", Array::make(DType::complex128, {})},
+      {"m", Array::make(DType::boolean, {2, 0, 1})}};
+  return all;
+}
+
+void formula(std::string_view input) { expression::compile(input, arrays(), {"i"}); }
+
+// Every element of the slice must lie in the array.
+void reference(std::string_view input) {
+  const Array part = expression::resolve_reference(input, arrays());
+  for (Index i = 0; i < part.size(); ++i) {
+    Index position = part.offset;
+    const Shape subscripts = unravel(i, part.shape);
+    for (std::size_t a = 0; a < part.rank(); ++a) position += subscripts[a] * part.strides[a];
+    if (position < 0 || position * size_bytes(part.dtype) >= part.buffer->size_bytes) std::abort();
+  }
+}
+
+}  // namespace
+}  // namespace miniapp
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using Parser = void (*)(std::string_view);
+  static const Parser parse = std::map<std::string, Parser>{
+      {"table", miniapp::table},
+      {"npy", miniapp::npy},
+      {"fortran", miniapp::fortran},
+      {"expression", miniapp::formula},
+      {"reference",
+       miniapp::reference}}.at(std::getenv("MINIAPP_FUZZ"));
+  try {
+    parse({data, size});
+  } catch (const miniapp::Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return 0;
+}
