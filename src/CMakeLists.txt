@@ -21,7 +21,7 @@ miniapp_folder(kernels USES device NEEDS Kokkos::kokkos Kokkos::kokkoskernels)
 target_include_directories(miniapp_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 miniapp_folder(expression USES kernels)
 miniapp_folder(io USES core NEEDS hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PkgConfig::io_libraries pugixml::pugixml
-  $<TARGET_NAME_IF_EXISTS:PkgConfig::netcdf> $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+  FastFloat::fast_float $<TARGET_NAME_IF_EXISTS:PkgConfig::netcdf> $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 target_compile_definitions(miniapp_io PUBLIC $<$<BOOL:${MINIAPP_NETCDF}>:MINIAPP_NETCDF>)
 miniapp_folder(plot USES io NEEDS PNG::PNG pugixml::pugixml resolv)  # The C library keeps base64 in resolv.
 miniapp_folder(deck USES core NEEDS yaml-cpp::yaml-cpp)

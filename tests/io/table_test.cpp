@@ -66,6 +66,17 @@ TEST_F(Table, ManyBlocksKeepTheirRowsAndLines) {
   EXPECT_THAT(refusal(reading(text + "7;1x\r\n" + text, "i")), says({"t.csv:120002", "\"1x\""}));
 }
 
+TEST_F(Table, ALongPlainTableMayTurnOddAnywhere) {
+  for (const char* oddity : {"", "\n", "# note\n", ",\n"}) {
+    std::string text = "\uFEFFi,j\n";
+    for (int i = 0; i < 100000; ++i)
+      text += fmt::format("{}{},{}{}", i == 60000 ? oddity : "", i, i, i % 2 == 0 ? "\r\n" : "\n");
+    EXPECT_TRUE(holds(reading(text, "j") +
+                      "  - generate: {shape: [1e5], dims: [i], arrays: {w: i}}\n  - expect: {in: r, equals: w}"));
+    EXPECT_THAT(refusal(reading(text + "1,x\n", "j")), says({*oddity == 0 ? "t.csv:100002" : "t.csv:100003"}));
+  }
+}
+
 TEST_F(Table, ARowOfUnitsIsSkippedWithAWarning) {
   EXPECT_THAT(
       run_deck("stages:\n" + reading("x,y\nm,s\n1,2\n3,4\n", "y") + "  - expect: {in: r, equals: [2, 4]}").warnings,

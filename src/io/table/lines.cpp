@@ -16,7 +16,7 @@ Lines::Lines(std::string path, std::string_view part, Index lines_before)
 bool Lines::read_more() {
   if (!file_) return false;
   buffer_.erase(0, start_);
-  for (Lookout* lookout : {&feed_, &return_, &quote_}) lookout->at -= std::min(lookout->at, start_);
+  for (Lookout* lookout : {&feed_, &return_}) lookout->at -= std::min(lookout->at, start_);
   dropped_ += static_cast<Index>(std::exchange(start_, 0));
   const std::size_t kept = buffer_.size();
   if (kept > longest) throw error(number_ + 1, "the line passes 16 MiB, which is the limit");
@@ -29,6 +29,15 @@ bool Lines::read_more() {
         path_);
   }
   return more;
+}
+
+void Lines::jump(Index offset, Index lines_before) {
+  file_->jump(offset);
+  buffer_.clear();
+  text_ = {};
+  start_ = feed_.at = return_.at = 0;
+  dropped_ = offset;
+  number_ = lines_before;
 }
 
 std::size_t Lines::find(Lookout& lookout) const {
@@ -44,7 +53,6 @@ std::optional<std::string_view> Lines::next() {
   }
   if (start_ == text_.size()) return std::nullopt;
   const std::size_t end = line_end();
-  has_quote_ = find(quote_) < end;
   ++number_;
   const std::string_view line = text_.substr(start_, end - start_);
   start_ = std::min(end + (end == return_.at && end + 1 == feed_.at ? 2 : 1), text_.size());

@@ -23,9 +23,19 @@ class Lines {
   // Without its ending. Valid until the next call.
   std::optional<std::string_view> next();
 
-  // Of the latest line: its number from 1, whether it has a double quote, and the bytes of text up to its end.
+  // The text that is at hand from the next line on, and a way past some whole lines of it.
+  std::string_view ahead() const { return text_.substr(start_); }
+  void pass(std::size_t bytes, Index lines) {
+    start_ += bytes;
+    number_ += lines;
+  }
+
+  // As Text's. The line at `offset` follows `lines_before` others.
+  bool can_jump() const { return file_ && file_->can_jump(); }
+  void jump(Index offset, Index lines_before);
+
+  // Of the latest line: its number from 1, and the bytes of text up to its end.
   Index number() const { return number_; }
-  bool has_quote() const { return has_quote_; }
   Index offset() const { return dropped_ + static_cast<Index>(start_); }
 
   Error error(Index line, const std::string& message) const { return data_error("{}:{}: {}", path_, line, message); }
@@ -47,10 +57,8 @@ class Lines {
   std::size_t start_ = 0;
   Index dropped_ = 0;
   Index number_ = 0;
-  bool has_quote_ = false;
   Lookout feed_{'\n'};
   Lookout return_{'\r'};
-  Lookout quote_{'"'};
 };
 
 }  // namespace miniapp::io::table

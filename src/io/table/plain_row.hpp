@@ -2,7 +2,8 @@
 // Any other row goes the long way, which also words the errors.
 #pragma once
 
-#include <charconv>
+#include <fast_float/fast_float.h>
+
 #include <string_view>
 #include <vector>
 
@@ -25,25 +26,32 @@ class PlainRow {
 
   double operator[](std::size_t column) const { return cells_[column].value; }
 
-  bool parse(std::string_view row) {
-    const char* at = row.data();
-    const char* const end = at + row.size();
-    const auto is_padding = [&](char c) { return c == ' ' || (c == '\t' && separator_ != '\t'); };
-    const auto ends_cell = [&](char c) { return separator_ == blanks ? is_padding(c) : c == separator_; };
-    for (std::size_t c = 0; applies_ && c < cells_.size(); ++c) {
-      if (c > 0 && (at == end || !ends_cell(*at++))) return false;
-      while (at != end && is_padding(*at)) ++at;
-      if (cells_[c].is_wanted) {
-        const auto [rest, status] = std::from_chars(at, end, cells_[c].value);
-        if (status != std::errc{}) return false;
-        for (at = rest; at != end && is_padding(*at) && separator_ != blanks;) ++at;
+  // Returns the length, with its ending, of the row that `text` starts with; or 0 if that is not plain.
+  __attribute__((noinline, flatten)) std::size_t parse(std::string_view text) {
+    const char* at = text.data();
+    const char* const end = at + text.size();
+    const char separator = separator_;
+    const auto is_padding = [=](char c) { return c == ' ' || (c == '\t' && separator != '\t'); };
+    const auto ends_cell = [=](char c) { return separator == blanks ? is_padding(c) : c == separator; };
+    const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
+    if (!applies_ || text.empty() || !ends_line(text.back())) return 0;  // So no loop below needs to look for the end.
+    for (Cell& cell : cells_) {
+      if (&cell != cells_.data() && !ends_cell(*at++)) return 0;
+      while (is_padding(*at)) ++at;
+      if (cell.is_wanted) {
+        const auto [rest, status] = fast_float::from_chars(at, end, cell.value);
+        if (status != std::errc{}) return 0;
+        for (at = rest; is_padding(*at) && separator != blanks;) ++at;
       } else {
-        if (separator_ == blanks && (at == end || *at == '#')) return false;
-        while (at != end && !ends_cell(*at)) ++at;
+        if (separator == blanks && ends_line(*at)) return 0;
+        for (; !ends_cell(*at) && !ends_line(*at); ++at) {
+          if (*at == '"' || *at == '#') return 0;
+        }
       }
     }
-    while (at != end && (*at == ' ' || *at == '\t')) ++at;
-    return applies_ && at == end;
+    while (*at == ' ' || *at == '\t') ++at;
+    if (!ends_line(*at)) return 0;
+    return to_size(at - text.data()) + (*at == '\r' && at + 1 != end && at[1] == '\n' ? 2 : 1);
   }
 
  private:

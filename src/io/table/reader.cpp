@@ -4,7 +4,7 @@
 
 #include "core/progress.hpp"
 #include "core/text.hpp"
-#include "io/table/dialect.hpp"
+#include "io/table/blocks.hpp"
 #include "io/table/plain_row.hpp"
 #include "io/table/rows.hpp"
 #include "io/tasks.hpp"
@@ -15,13 +15,6 @@ namespace miniapp::io {
 namespace table {
 namespace {
 
-// Whole rows, which one thread reads.
-struct Block {
-  Index offset;  // In the text.
-  Index lines_before;
-  Index first_row;
-};
-
 class TableReader : public Reader {
  public:
   TableReader(const std::string& path, const TableHints& hints, Warn warn)
@@ -31,16 +24,8 @@ class TableReader : public Reader {
         warn_(std::move(warn)),
         widest_(dialect_.columns) {
     if (!dialect_.headings.empty()) widest_ = std::max(widest_, dialect_.headings.front().names.size());
-    Lines lines(path, encoding_);
-    while (lines.number() + 1 < dialect_.first_data_line && lines.next()) {
-    }
-    blocks_.push_back({lines.offset(), lines.number(), 0});
-    for (Rows rows(lines, dialect_.separator); rows.next();) {
-      ++row_count_;
-      if (lines.offset() - blocks_.back().offset >= block_bytes)
-        blocks_.push_back({lines.offset(), lines.number(), row_count_});
-    }
-    blocks_.push_back({lines.offset(), lines.number(), row_count_});
+    blocks_ = find_blocks(path, encoding_, dialect_);
+    row_count_ = blocks_.back().first_row;
   }
 
   Array request(const Source& source) override {
@@ -91,8 +76,6 @@ class TableReader : public Reader {
   Index workspace_bytes() const override { return threads() * std::min(blocks_.back().offset, block_bytes); }
 
  private:
-  static constexpr Index block_bytes = 256 << 10;
-
   struct Column {
     std::size_t position;
     Source source;
@@ -101,7 +84,7 @@ class TableReader : public Reader {
 
     // Where a row goes in the result, if it is wanted.
     std::optional<Index> offset_of(Index row, const Target& target) const {
-      const Index at = rows.step == 1 ? row - rows.first : (row - rows.first) / rows.step;
+      const Index at = (row - rows.first) / rows.step;
       if (at < 0 || at >= rows.count || rows.first + at * rows.step != row) return {};
       return at == 0 ? 0 : at * target.strides[axis];
     }
@@ -112,30 +95,61 @@ class TableReader : public Reader {
 
   void read_block(std::string_view part, std::size_t block, const std::vector<Target>& targets) const {
     Lines lines(path_, part, blocks_[block].lines_before);
+    Rows rows(lines, dialect_.separator);
     PlainRow plain(dialect_, widest_);
     for (const Column& column : columns_) plain.want(column.position);
-    const bool are_floats = std::all_of(columns_.begin(), columns_.end(), [](const Column& c) {
-      return is_inexact(c.source.dtype.value_or(DType::float64));
-    });
-    Index row = blocks_[block].first_row;
-    Index stored = 0;
-    for (Rows rows(lines, dialect_.separator); rows.next(); ++row) {
-      const bool is_plain = are_floats && rows.uncut() && plain.parse(*rows.uncut());
-      for (std::size_t c = 0; c < columns_.size(); ++c) {
-        const std::optional<Index> at = columns_[c].offset_of(row, targets[c]);
-        if (!at) continue;
-        ++stored;
-        // A float dtype may still change a large integer, which store_cell() refuses.
-        if (is_plain && (!columns_[c].source.dtype || std::abs(plain[columns_[c].position]) < 0x1p24)) {
-          store_number(plain[columns_[c].position], targets[c].dtype, targets[c].first, *at);
-          continue;
-        }
-        store_cell(rows, columns_[c], targets[c], *at);
-        if (row + 1 == row_count_) warn_of_totals(rows);
+    const std::vector<WholeColumn> wholes = as_whole_columns(targets);
+    const Index end = blocks_[block + 1].first_row;
+    for (Index row = blocks_[block].first_row; row < end; ++row) {
+      const std::size_t bytes = row + 1 < row_count_ ? plain.parse(lines.ahead()) : 0;
+      if (bytes > 0 && !wholes.empty()) {
+        for (const WholeColumn& whole : wholes) whole.first[row * whole.stride] = plain[whole.position];
+        lines.pass(bytes, 1);
+      } else if (bytes > 0 && store_plain(plain, row, targets)) {
+        lines.pass(bytes, 1);
+      } else {
+        if (!rows.next()) throw changed();
+        store_row(rows, row, targets);
       }
     }
-    if (row != blocks_[block + 1].first_row) throw changed();
-    progress.done += stored;
+    if (rows.next()) throw changed();
+    for (const Column& column : columns_) progress.done += column.rows.count / (length(blocks_) - 1);
+  }
+
+  // The usual request, in which every column is whole and float64. Empty for any other.
+  struct WholeColumn {
+    std::size_t position;
+    double* first;
+    Index stride;
+  };
+  std::vector<WholeColumn> as_whole_columns(const std::vector<Target>& targets) const {
+    std::vector<WholeColumn> wholes;
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      const Column& column = columns_[c];
+      if (column.source.dtype || targets[c].dtype != DType::float64 || !column.source.slice.empty()) return {};
+      wholes.push_back({column.position, reinterpret_cast<double*>(targets[c].first), targets[c].strides[0]});
+    }
+    return wholes;
+  }
+
+  // Returns false where a dtype might change an integer, which only the cell's text can tell.
+  bool store_plain(const PlainRow& plain, Index row, const std::vector<Target>& targets) const {
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      const double number = plain[columns_[c].position];
+      if (columns_[c].source.dtype && !(is_inexact(targets[c].dtype) && std::abs(number) < 0x1p24)) return false;
+      if (const std::optional<Index> at = columns_[c].offset_of(row, targets[c]))
+        store_number(number, targets[c].dtype, targets[c].first, *at);
+    }
+    return true;
+  }
+
+  void store_row(const Rows& rows, Index row, const std::vector<Target>& targets) const {
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      const std::optional<Index> at = columns_[c].offset_of(row, targets[c]);
+      if (!at) continue;
+      store_cell(rows, columns_[c], targets[c], *at);
+      if (row + 1 == row_count_) warn_of_totals(rows);
+    }
   }
 
   // The line nearest to the data, unless that looks like a row of units below a full header.
@@ -197,7 +211,7 @@ class TableReader : public Reader {
                      suggest(name, headings.front().names));
   }
 
-  void warn_of_totals(Rows& last) const {
+  void warn_of_totals(const Rows& last) const {
     const std::string label = lower_case(last.cells().front());
     if (label != "total" && label != "totals" && label != "grand total" && label != "sum") return;
     warn_(fmt::format("{}:{}: the last row, {}, is read as data; if it is not, leave it out with slice: \":-1\"", path_,
@@ -205,7 +219,7 @@ class TableReader : public Reader {
   }
 
   // A row of another width may have its cells under the wrong names.
-  void check_width(Rows& rows, std::size_t position) const {
+  void check_width(const Rows& rows, std::size_t position) const {
     const Cells& cells = rows.cells();
     bool fits = position < cells.size();
     if (dialect_.separator == blanks) {
@@ -223,7 +237,7 @@ class TableReader : public Reader {
     }
   }
 
-  void store_cell(Rows& rows, const Column& column, const Target& target, Index at) const {
+  void store_cell(const Rows& rows, const Column& column, const Target& target, Index at) const {
     check_width(rows, column.position);
     const std::string_view cell = rows.cells()[column.position];
     const DType dtype = target.dtype;

@@ -62,19 +62,9 @@ std::optional<double> cell_number(std::string_view cell, char decimal) {
   return parse_number(text);
 }
 
-const Cells& Rows::cells() {
-  if (uncut_) split(*std::exchange(uncut_, std::nullopt), separator_, cells_);
-  return cells_;
-}
-
 bool Rows::next() {
   while (const std::optional<std::string_view> text = lines_.next()) {
     line_ = lines_.number();
-    const char first = trim(*text).empty() ? ' ' : trim(*text)[0];
-    const bool is_simple =
-        !lines_.has_quote() && (first == '-' || (first >= '0' && first <= '9')) && first != separator_;
-    uncut_ = is_simple ? text : std::nullopt;
-    if (is_simple) return true;
     if (is_comment(*text)) continue;
     if (!split(*text, separator_, cells_)) {
       joined_ = *text;

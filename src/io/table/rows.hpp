@@ -32,10 +32,7 @@ class Rows {
   Rows(Lines& lines, char separator) : lines_(lines), separator_(separator) {}
 
   bool next();
-
-  // Most rows have no quote, and start with a number. Such a one is cut into cells only on demand.
-  std::optional<std::string_view> uncut() const { return uncut_; }
-  const Cells& cells();
+  const Cells& cells() const { return cells_; }
   Index line() const { return line_; }
   Error error(const std::string& message) const { return lines_.error(line_, message); }
 
@@ -43,7 +40,6 @@ class Rows {
   Lines& lines_;
   char separator_;
   Index line_ = 0;
-  std::optional<std::string_view> uncut_;
   Cells cells_;
   std::string joined_;  // A row whose quoted cell spans lines.
 };

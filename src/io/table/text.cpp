@@ -28,6 +28,12 @@ Text::Text(const std::string& path, const std::string& encoding)
   if (!file_) throw data_error("cannot read {}: {}", path, std::strerror(errno));
 }
 
+bool Text::can_jump() const { return !converter_ && gzdirect(file_.get()) != 0; }
+
+void Text::jump(Index offset) {
+  if (gzseek(file_.get(), offset, SEEK_SET) < 0) throw data_error("cannot read {}: {}", path_, std::strerror(errno));
+}
+
 bool Text::append_bytes(std::string& bytes, std::size_t wanted) {
   const std::size_t kept = bytes.size();
   bytes.resize(kept + wanted);

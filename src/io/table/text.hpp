@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/error.hpp"
+#include "core/shape.hpp"
 
 struct gzFile_s;
 
@@ -18,6 +19,10 @@ class Text {
   // Appends about `wanted` bytes to `text`: exactly that many, if they are there and the file is UTF-8. Returns false
   // at the end.
   bool append_to(std::string& text, std::size_t wanted);
+
+  // Whether an offset in the text is one in the file, and can be gone to at once.
+  bool can_jump() const;
+  void jump(Index offset);
 
  private:
   bool append_bytes(std::string& bytes, std::size_t wanted);
