@@ -9,6 +9,7 @@ params:
   rows: 180
   columns: 360
   output: out/earthquakes.h5
+  picture: out/earthquakes.svg
 
 stages:
   - read:
@@ -22,3 +23,5 @@ stages:
       out: {count: n, max: strongest, median: typical}
   - stencil: {in: n, kernel: gaussian, sigma: 1.5, out: smooth}
   - write: {file: "${output}", arrays: [n, strongest, typical, smooth]}
+  - compute: {quakes: "maximum(smooth, 0.01)"}
+  - plot: {in: quakes, file: "${picture}", scale: log, colormap: magma, title: Earthquakes in each cell}

@@ -3,6 +3,7 @@ params:
   points: 2_000_000
   cells: 256
   output: out/result.h5
+  picture: out/speed.svg
 
 stages:
   - generate:
@@ -18,4 +19,5 @@ stages:
       out: {count: n, mean: mean_speed, std: dispersion}
   - stencil: {in: n, kernel: gaussian, sigma: 2, out: density}
   - covariance: {bands: [density, mean_speed, dispersion], size: 5, skip_nan: true, out: C}
-  - write: {file: "${output}", arrays: [n, mean_speed, dispersion, density, C]}
+  - write: {file: "${output}", arrays: [n, mean_speed, dispersion, density, C], xdmf: true}
+  - plot: {in: mean_speed, file: "${picture}", title: Mean speed of the particles in each cell}

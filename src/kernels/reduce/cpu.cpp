@@ -134,12 +134,18 @@ class Task {
     Index n = terms_.results.run() - first_ % terms_.results.run();
     for (Index r = 0; r < count_; r += n, n = terms_.results.run()) {
       n = std::min(n, count_ - r);
-      for (Index k = 0; k < piece.count; ++k) {
-        const auto start = [&](int in) { return piece.start[in] + offsets_[in][r] + k * terms_.step[in]; };
-        const Word position = piece.position + static_cast<Word>(k);
-        with_terms(start(in_a), step[in_a], start(in_b), step[in_b], n, [&](const auto& term, const T* x) {
-          if (n <= 64) prefetch(x + prefetch_bytes / sizeof(T), n);
-          states_.take(r, n, [&](Index i) { return fold.of(term(i), position); });
+      // Terms that follow each other in memory are loaded together.
+      const bool runs_on = !has_products() && step[in_a] == 1 && terms_.step[in_a] == n;
+      const Index together = runs_on ? longest_piece / n : 1;
+      for (Index first = 0; first < piece.count; first += together) {
+        const auto start = [&](int in) { return piece.start[in] + offsets_[in][r] + first * terms_.step[in]; };
+        const Index count = std::min(together, piece.count - first);
+        with_terms(start(in_a), step[in_a], start(in_b), step[in_b], count * n, [&](const auto& term, const T* x) {
+          for (Index k = 0; k < count; ++k) {
+            const Word position = piece.position + static_cast<Word>(first + k);
+            if (n <= 64) prefetch(x + k * n + prefetch_bytes / sizeof(T), n);
+            states_.take(r, n, [&](Index i) { return fold.of(term(k * n + i), position); });
+          }
         });
       }
     }

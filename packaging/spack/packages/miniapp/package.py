@@ -1,0 +1,53 @@
+"""The Spack recipe. It builds the last commit of the checkout that it lies in."""
+
+from pathlib import Path
+
+from spack.package import CMakePackage, depends_on, variant, version
+
+
+class Miniapp(CMakePackage):  # type: ignore[misc]
+    """Bins, filters and correlates scientific arrays from a YAML deck, on Kokkos."""
+
+    git = Path(__file__).resolve().parents[4].as_uri()
+
+    version("main", branch="main")
+
+    variant("backend", default="OpenMP", values=("OpenMP", "Serial", "CUDA"), description="Where kernels run")
+    variant("netcdf", default=True, description="Read classic netCDF files")
+
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    depends_on("cmake@3.21:", type="build")
+    depends_on("pkgconfig", type="build")
+    depends_on("googletest +gmock", type="test")
+
+    depends_on("kokkos@3.4:4")
+    depends_on("kokkos +openmp", when="backend=OpenMP")
+    depends_on("kokkos +serial", when="backend=Serial")
+    depends_on("kokkos +cuda +cuda_lambda +wrapper", when="backend=CUDA")
+    depends_on("kokkos-kernels")
+    depends_on("kokkos-kernels +blas", when="backend=OpenMP")
+    depends_on("kokkos-kernels +cublas", when="backend=CUDA")
+
+    depends_on("hdf5@1.10.7: +hl +szip ~mpi")
+    depends_on("netcdf-c ~mpi", when="+netcdf")
+    depends_on("cli11")
+    depends_on("fast-float")
+    depends_on("fmt")
+    depends_on("libdeflate")
+    depends_on("liblzf")
+    depends_on("libpng")
+    depends_on("nlohmann-json")
+    depends_on("pugixml")
+    depends_on("random123")
+    depends_on("utf8proc")
+    depends_on("yaml-cpp")
+    depends_on("zlib-api")
+
+    def cmake_args(self) -> list[str]:
+        """Return the options for CMake. Spack itself chooses the processor to build for."""
+        return [
+            self.define_from_variant("MINIAPP_BACKEND", "backend"),
+            self.define_from_variant("MINIAPP_NETCDF", "netcdf"),
+            self.define("BUILD_TESTING", self.run_tests),
+        ]
