@@ -96,8 +96,11 @@ TEST_F(Program, TheReferenceAndTheSchemaInDocsAreCurrent) {
 
 TEST_F(Program, AListingEndsInADeckThatReadsTheFile) {
   ASSERT_THAT(miniapp("deck.yaml"), says({"exit 0"}));
+  put("tabs.txt", "1\t2\t\n3\t4\t\n5\t6\n");
   put("a: b.csv", "Depths of the bay\n\nsite \"depth (m)\" y-2019 null\nA 1 2 3\nB 4 5 6\n");
-  for (const auto& [file, want] : {std::pair{"out.h5", "u, equals: u"}, {"'a: b.csv'", "depth_m, equals: [1, 4]"}}) {
+  for (const auto& [file, want] : {std::pair{"out.h5", "u, equals: u"},
+                                   {"'a: b.csv'", "depth_m, equals: [1, 4]"},
+                                   {"tabs.txt", "c1, equals: [2, 4, 6]"}}) {
     const std::string said = miniapp(std::string("--list ") + file);
     ASSERT_THAT(said, says({"exit 0", "float64", "stages:\n"}));
     EXPECT_TRUE(holds(said.substr(said.find("stages:\n") + 8) + "  - expect: {in: " + want + "}"));

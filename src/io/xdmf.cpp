@@ -73,6 +73,30 @@ pugi::xml_node add_grid(pugi::xml_node domain, const std::string& name, const Me
   return grid;
 }
 
+// The readers know 1, 3 and 9 components. Of any other number, each becomes a scalar of its own.
+void add_attributes(pugi::xml_node grid, const Output& output, const Shape& nodes, const std::string& file) {
+  const Array& array = output.array;
+  const std::string dataset = fmt::format("{}:/{}", file, output.name);
+  const auto attribute = [&](const std::string& name, const char* kind) {
+    return add_element(grid, "Attribute", {{"Name", name}, {"AttributeType", kind}, {"Center", "Node"}});
+  };
+  const Index components = array.size() / element_count(nodes);
+  if (components == 1) return add_data(attribute(output.name, "Scalar"), nodes, array.dtype, "HDF", dataset);
+  if (components == 3 || components == 9) {
+    return add_data(attribute(output.name, components == 3 ? "Vector" : "Tensor"),
+                    {nodes[0], nodes[1], nodes[2], components}, array.dtype, "HDF", dataset);
+  }
+  Shape counts = array.shape;
+  std::fill(counts.begin() + static_cast<Index>(spatial_rank(array)), counts.end(), 1);
+  for (Index c = 0; c < components; ++c) {
+    const pugi::xml_node slab = add_element(attribute(fmt::format("{}[{}]", output.name, c), "Scalar"), "DataItem",
+                                            {{"ItemType", "HyperSlab"}, {"Dimensions", spaced(nodes)}});
+    add_data(slab, {3, length(counts)}, DType::int64, "XML",
+             fmt::format("{} {} {}", spaced(unravel(c, array.shape)), spaced(Shape(counts.size(), 1)), spaced(counts)));
+    add_data(slab, array.shape, array.dtype, "HDF", dataset);
+  }
+}
+
 }  // namespace
 
 std::string obstacle_to_xdmf(const Output& output) {
@@ -80,6 +104,7 @@ std::string obstacle_to_xdmf(const Output& output) {
   if (is_complex(array.dtype) || array.dtype == DType::boolean) return "is " + name_of(array.dtype);
   if (array.size() == 0) return "is empty";
   if (spatial_rank(array) < 1 || spatial_rank(array) > 3) return "does not have 1 to 3 axes before its components";
+  if (c_strides(array.shape)[spatial_rank(array) - 1] > 256) return "has more than 256 components";
   if (output.name.find(':') != std::string::npos || fit_for_xml(output.name) != output.name)
     return "has a colon or a control character in its name";
   return {};
@@ -94,14 +119,7 @@ void write_xdmf(const ResultFile& file, const std::string& path) {
     const Mesh mesh = mesh_of(output.array);
     auto grid = std::find_if(grids.begin(), grids.end(), [&](const auto& known) { return known.first == mesh; });
     if (grid == grids.end()) grid = grids.insert(grid, {mesh, add_grid(domain, output.name, mesh)});
-    Shape shape = shape_of(mesh);
-    const Index components = output.array.size() / element_count(shape);
-    if (components > 1) shape.push_back(components);
-    const char* kind = components == 1 ? "Scalar" : components == 3 ? "Vector" : components == 9 ? "Tensor" : "Matrix";
-    add_data(
-        add_element(grid->second, "Attribute", {{"Name", output.name}, {"AttributeType", kind}, {"Center", "Node"}}),
-        shape, output.array.dtype, "HDF",
-        fmt::format("{}:/{}", std::filesystem::path(file.path).filename().string(), output.name));
+    add_attributes(grid->second, output, shape_of(mesh), std::filesystem::path(file.path).filename());
   }
   write_text_file(path, text_of(document));
 }

@@ -51,8 +51,9 @@ TEST_F(Writing, XdmfPutsEachArrayOnItsMesh) {
   const DeckRun run = run_deck(
       "stages:\n" + grid + R"(  - label: {in: u, coords: {y: {start: 5, step: 2}, x: {start: -1, step: 0.5}}, out: u}
   - covariance: {bands: [u, u, u], size: 1, out: C}
+  - stack: {in: [u, u], axis: -1, out: v}
   - compute: {z: u * 1j}
-  - write: {file: d/a&b.h5, arrays: {<u>: u, C: C, flipped: "u[::-1]", z: z}, xdmf: true})");
+  - write: {file: d/a&b.h5, arrays: {<u>: u, C: C, v: v, flipped: "u[::-1]", z: z}, xdmf: true})");
   EXPECT_THAT(run.warnings, says({"\"z\" is complex128"}));
   pugi::xml_document document;
   ASSERT_TRUE(document.load_file("d/a&b.xdmf"));
@@ -61,6 +62,7 @@ TEST_F(Writing, XdmfPutsEachArrayOnItsMesh) {
   EXPECT_EQ(text("//Grid[1]/Geometry/DataItem[1]") + ", " + text("//Grid[1]/Geometry/DataItem[2]"), "0 5 -1, 1 2 0.5");
   EXPECT_EQ(text("//Grid[1]/Attribute[@Name='<u>']/DataItem"), "a&b.h5:/<u>");
   EXPECT_EQ(text("//Grid[1]/Attribute[@AttributeType='Tensor']/DataItem/@Dimensions"), "1 2 3 9");
+  EXPECT_EQ(text("//Grid[1]/Attribute[@Name='v[1]']/DataItem/DataItem[1]"), "0 0 1 1 1 1 2 3 1");
   EXPECT_EQ(text("//Grid[2]/Geometry/DataItem[1]") + ", " + text("//Grid[2]/Geometry/DataItem[2]"), "-1 -0.5 0, 7 5");
   EXPECT_THAT(refusal(grid + "  - write: {file: a.h5, arrays: {one: 'u[0, 0]'}, xdmf: true}"),
               says({"exit 2", "nothing to show"}));

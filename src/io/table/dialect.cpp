@@ -155,7 +155,8 @@ std::vector<bool> numeric_columns(const Reading& reading, std::size_t columns) {
 }
 
 void find_headings(const Sample& sample, const Reading& reading, Dialect& dialect) {
-  const std::size_t filled = usual(reading, [](const Reading::Row& row) { return row.filled; });
+  const std::size_t filled = dialect.filled_columns =
+      usual(reading, [](const Reading::Row& row) { return row.filled; });
   dialect.is_numeric = numeric_columns(reading, dialect.columns);
   const std::vector<bool>& numeric = dialect.is_numeric;
   dialect.leading_numeric_columns = to_size(std::find(numeric.begin(), numeric.end(), false) - numeric.begin());

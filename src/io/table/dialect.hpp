@@ -19,7 +19,8 @@ struct Dialect {
   char separator = ',';
   char decimal = '.';
   std::size_t columns = 0;
-  std::vector<bool> is_numeric;  // For each column.
+  std::size_t filled_columns = 0;  // Without those at the end that are mostly empty.
+  std::vector<bool> is_numeric;    // For each column.
   std::size_t leading_numeric_columns = 0;
   std::vector<Heading> headings;  // The lines that could name the columns, nearest to the data first.
   Index first_data_line = 1;

@@ -62,9 +62,10 @@ class TableReader : public Reader {
   }
 
   std::vector<Entry> contents() const override {
-    std::vector<Entry> entries(widest_);
-    const std::vector<std::string> names = likeliest_names();
-    for (std::size_t c = 0; c < widest_; ++c) {
+    std::vector<std::string> names = likeliest_names();
+    while (!names.empty() && names.back().empty()) names.pop_back();
+    std::vector<Entry> entries(std::min(std::max(dialect_.filled_columns, names.size()), widest_));
+    for (std::size_t c = 0; c < entries.size(); ++c) {
       const bool is_named = c < names.size() && !names[c].empty() && !parse_integer(names[c]) && is_utf8(names[c]) &&
                             std::count(names.begin(), names.end(), names[c]) == 1;
       entries[c].source.from = is_named ? names[c] : std::to_string(c);
