@@ -45,6 +45,11 @@ if(MINIAPP_BACKEND STREQUAL CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
   set_property(SOURCE ${interpreters} APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
 endif()
 
+# These give the same bits in every variant. Where GCC 12 packs a complex product into one vector, it fuses multiply
+# and add even when told not to.
+file(GLOB matrices kernels/matrix/*.cpp)
+set_property(SOURCE ${interpreters} ${matrices} APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 # As numbers, because quotes do not survive Kokkos's compiler launcher.
 set_property(SOURCE core/version.cpp PROPERTY COMPILE_DEFINITIONS
   MINIAPP_MAJOR=${PROJECT_VERSION_MAJOR} MINIAPP_MINOR=${PROJECT_VERSION_MINOR} MINIAPP_PATCH=${PROJECT_VERSION_PATCH})
