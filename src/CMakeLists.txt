@@ -17,7 +17,7 @@ endif()
 
 miniapp_folder(core)
 miniapp_folder(device USES core NEEDS Kokkos::kokkos)
-miniapp_folder(kernels USES device NEEDS Kokkos::kokkos Kokkos::kokkoskernels)
+miniapp_folder(kernels USES device NEEDS Kokkos::kokkos Kokkos::kokkoskernels miniapp_fft)
 target_include_directories(miniapp_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 miniapp_folder(expression USES kernels)
 miniapp_folder(io USES core NEEDS hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PkgConfig::io_libraries pugixml::pugixml
@@ -41,8 +41,9 @@ set_property(SOURCE kernels/covariance/cpu.cpp APPEND PROPERTY COMPILE_OPTIONS -
 # An expression's slots hold one type after another, and its results must be the same in every interpreter.
 file(GLOB interpreters kernels/expression/*.cpp)
 set_property(SOURCE ${interpreters} PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
+set(clouds kernels/bin/clouds.cpp kernels/sample/sample.cpp)  # A fused share could fall below 0.
 if(MINIAPP_BACKEND STREQUAL CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  set_property(SOURCE ${interpreters} APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
+  set_property(SOURCE ${interpreters} ${clouds} APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
 endif()
 
 # These give the same bits in every variant. Where GCC 12 packs a complex product into one vector, it fuses multiply

@@ -41,7 +41,7 @@ TEST_F(Program, EveryDeckInInputsRunsAndVerifies) {
     ++decks;
     EXPECT_THAT(miniapp("--verify " + path.string() + smaller[path.stem()]), says({"exit 0", "verified"}));
   }
-  EXPECT_GE(decks, 13);
+  EXPECT_GE(decks, 18);
   EXPECT_TRUE(fs::exists("out/result.h5"));
 }
 

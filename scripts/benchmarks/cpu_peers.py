@@ -12,15 +12,17 @@ import fast_histogram
 import numba
 import numexpr
 import numpy as np
-from scipy import ndimage, stats
+import pyamg
+from scipy import fft, ndimage, sparse, stats
+from scipy.sparse.linalg import cg
 
 from .jobs import EXPRESSION
-from .peer import Array, Peer, Peers, covariance_entries
+from .peer import Array, Peer, Peers, covariance_entries, dirichlet_matrix, sine_solve
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-PACKAGES = ["numpy", "scipy", "boost_histogram", "fast_histogram", "numba", "numexpr", "cv2"]
+PACKAGES = ["numpy", "scipy", "boost_histogram", "fast_histogram", "numba", "numexpr", "cv2", "pyamg"]
 THREADS = len(os.sched_getaffinity(0))
 xp = np
 
@@ -140,6 +142,50 @@ def _e1(a: Array, b: Array, c: Array) -> Peers:
     yield Peer("NumPy", lambda: np.sqrt(a * a + b * b) * c + np.where(a > b, a, 2 * b))
 
 
+def _deposit(a: Array, b: Array, c: Array, grids: Array) -> Array:
+    """Give each thread one of the grids, whose side is a power of two."""
+    n = grids.shape[1]
+    for thread in numba.prange(len(grids)):
+        grid = grids[thread]
+        grid[:] = 0
+        for p in range(len(a) * thread // len(grids), len(a) * (thread + 1) // len(grids)):
+            x, y, z = a[p] * n + 0.5, b[p] * n + 0.5, c[p] * n + 0.5
+            i, j, k = int(x), int(y), int(z)
+            for di in range(2):
+                for dj in range(2):
+                    row = grid[(i - di) & (n - 1), (j - dj) & (n - 1)]
+                    share = (1 - (x - i) if di else x - i) * (1 - (y - j) if dj else y - j)
+                    row[(k - 1) & (n - 1)] += share * (1 - (z - k))
+                    row[k & (n - 1)] += share * (z - k)
+    return grids
+
+
+def _p1(a: Array, b: Array, c: Array) -> Peers:
+    grids = np.empty((THREADS, 128, 128, 128))
+    serial, parallel = (numba.njit(parallel=threads, fastmath=True)(_deposit) for threads in (False, True))
+    yield Peer("numba with one thread", lambda: serial(a, b, c, grids[:1])[0])
+    yield Peer("numba", lambda: parallel(a, b, c, grids).sum(0))
+
+
+def _p2(a: Array, b: Array, c: Array, g: Array) -> Peers:
+    points, out = np.stack([a, b, c]), np.empty_like(a)
+    yield Peer("scipy.ndimage", lambda: ndimage.map_coordinates(g, points, out, order=1))
+
+
+def _v1(a: Array) -> Peers:
+    matrix, b = dirichlet_matrix(sparse, len(a)), -a.ravel()
+
+    def with_pyamg() -> Array:
+        return pyamg.smoothed_aggregation_solver(matrix).solve(b, tol=1e-10, accel="cg").reshape(a.shape)
+
+    def transform(cube: Array) -> Array:
+        return fft.dstn(cube, 1, norm="ortho", workers=THREADS)
+
+    yield Peer("SciPy CG", lambda: cg(matrix, b, rtol=1e-10)[0].reshape(a.shape))
+    yield Peer("PyAMG", with_pyamg)
+    yield Peer("sine transform", lambda: sine_solve(np, transform, a), competes=False)
+
+
 PEERS: dict[str, Callable[..., Peers]] = {
     "B1": _b1,
     "B2": _b2,
@@ -153,4 +199,7 @@ PEERS: dict[str, Callable[..., Peers]] = {
     "W1": _w1,
     "M1": _m1,
     "E1": _e1,
+    "P1": _p1,
+    "P2": _p2,
+    "V1": _v1,
 }

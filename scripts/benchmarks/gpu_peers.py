@@ -14,9 +14,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-from cupyx.scipy import ndimage
+from cupyx.scipy import ndimage, sparse
+from cupyx.scipy.sparse.linalg import cg
 
-from .peer import Array, Peer, Peers, covariance_entries
+from .peer import Array, Peer, Peers, cloud_corners, covariance_entries, dirichlet_matrix, sine_solve
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -161,6 +162,36 @@ def _m1(a: Array) -> Peers:
     yield Peer("CuPy", partial(_waited, partial(in_batches, cupy), a))
 
 
+def _p1(*points: Array) -> Peers:
+    def with_jax(*at: Array) -> Array:
+        grid = jnp.zeros(128**3)
+        for cell, share in cloud_corners(jnp, list(at), 128):
+            grid = grid.at[cell.astype("int32")].add(share)
+        return grid.reshape(128, 128, 128)
+
+    yield Peer("jax.jit", partial(_waited, jax.jit(with_jax), *map(jnp.from_dlpack, points)), _as_cupy)
+
+
+def _p2(a: Array, b: Array, c: Array, g: Array) -> Peers:
+    points, out = cupy.stack([a, b, c]), cupy.empty_like(a)
+    yield Peer("CuPy", partial(_waited, partial(ndimage.map_coordinates, output=out, order=1), g, points))
+
+
+def _sine_transform(cube: Array) -> Array:
+    """Transform each axis by a matrix product, as CuPy has no sine transform of type 1. It is its own inverse."""
+    k = cupy.arange(1, len(cube) + 1)
+    matrix = cupy.sin(cupy.pi * k[:, None] * k / (len(cube) + 1)) * (2 / (len(cube) + 1)) ** 0.5
+    for _ in range(cube.ndim):
+        cube = cupy.tensordot(cube, matrix, (0, 0))
+    return cube
+
+
+def _v1(a: Array) -> Peers:
+    matrix, b = dirichlet_matrix(sparse, len(a)), -a.ravel()
+    yield Peer("CuPy CG", partial(_waited, lambda: cg(matrix, b, rtol=1e-10)[0].reshape(a.shape)))
+    yield Peer("sine transform", partial(_waited, sine_solve, cupy, _sine_transform, a), competes=False)
+
+
 PEERS: dict[str, Callable[..., Peers]] = {
     "B1": partial(_peers, _b1, lambda *points: cupy.histogramdd(points, 128, [(0, 1)] * 3)[0]),
     "B2": partial(_peers, _b2, _cupy_b2),
@@ -174,4 +205,7 @@ PEERS: dict[str, Callable[..., Peers]] = {
     "W1": _w1,
     "M1": _m1,
     "E1": partial(_peers, _e1, partial(_e1, cupy)),
+    "P1": _p1,
+    "P2": _p2,
+    "V1": _v1,
 }

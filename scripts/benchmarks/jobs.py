@@ -83,5 +83,13 @@ JOBS = [
         {"matrix": {"in": "a", "out": {"eigenvalues": "r"}}}, ("r",), (8, 50), 1e-14, 2,
         ({"permute": {"in": "a", "axes": [0, 1, 3, 2], "out": "t"}}, {"compute": {"a": "a + t"}})),
     Job("E1", _POINTS, "float64", _random("uniform"), {"compute": {"r": EXPRESSION}}, ("r",), (3, 0.85), 1e-15),
+    Job("P1", _POINTS, "float64", _random("uniform"),
+        {"bin": {"axes": [{**axis, "periodic": True} for axis in _grid(128, 0, 1)], "method": "cic",
+                 "out": {"weight": "r"}}}, ("r",), (3, 2.5), 1e-12),
+    Job("P2", _POINTS, "float64", {**{name: f"127 * {x}" for name, x in _random("uniform").items()}, "g": "0"},
+        {"sample": {"in": "g", "at": list("abc"), "out": "r"}}, ("r",), (15, 1.0), 1e-13, 0,
+        ({"generate": {"shape": [128] * 3, "arrays": {"g": "uniform(3)"}}},)),
+    Job("V1", ((100,) * 3, (256,) * 3), "float64", _ONE,
+        {"solve": {"equation": "poisson", "in": "a", "boundary": "dirichlet", "out": "r"}}, ("r",), (10, 20), 1e-8),
 ]
 # fmt: on

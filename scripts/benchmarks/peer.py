@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from types import ModuleType
 
 # An array of NumPy, CuPy, PyTorch or JAX.
 Array = Any
@@ -17,6 +21,7 @@ class Peer:
     name: str
     run: Callable[[], Any]
     results: Callable[[Any], tuple[Array, ...]] = lambda answer: answer if isinstance(answer, tuple) else (answer,)
+    competes: bool = True  # If not, it does less than the job's stage can, and is only shown.
 
 
 Peers = Iterator[Peer]
@@ -35,3 +40,29 @@ def covariance_entries(bands: list[Array], box: Callable[[Array], Array], *, cen
             else:
                 entries[i, j] = box(bands[i] * bands[j].conj())
     return list(entries.values())
+
+
+def cloud_corners(lib: ModuleType, points: list[Array], bins: int) -> Iterator[tuple[Array, Array]]:
+    """Yield the flat cell and the share of each corner of the points' clouds, on the periodic unit cube."""
+    places = [x * bins - 0.5 for x in points]
+    for corner in product((0, 1), repeat=len(points)):
+        cell: Array = 0
+        share: Array = 1
+        for place, side in zip(places, corner, strict=True):
+            index = lib.floor(place) + side
+            cell, share = cell * bins + index % bins, share * (1 - abs(place - index))
+        yield cell, share
+
+
+def dirichlet_matrix(sparse: ModuleType, n: int) -> Array:
+    """Return minus the Laplacian of a cube with n cells a side, in the format of `sparse`."""
+    line, same = sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(n, n)), sparse.identity(n)
+    terms = ([line if axis == along else same for axis in range(3)] for along in range(3))
+    first, second, third = (sparse.kron(sparse.kron(a, b, "csr"), c, "csr") for a, b, c in terms)
+    return first + second + third
+
+
+def sine_solve(lib: ModuleType, transform: Callable[[Array], Array], source: Array) -> Array:
+    """Solve the Dirichlet problem on a cube directly, given an orthonormal sine transform. No gaps are possible."""
+    line = -4 * lib.sin(lib.pi / 2 * lib.arange(1, len(source) + 1) / (len(source) + 1)) ** 2
+    return transform(transform(source) / (line[:, None, None] + line[:, None] + line))

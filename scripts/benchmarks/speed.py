@@ -44,7 +44,7 @@ def agree(xp: ModuleType, got: Array, want: Array, tolerance: float) -> bool:
 def _race(
     binary: Path, job: Job, peers: ModuleType, folder: Path, shape: list[int]
 ) -> tuple[ours.Run, dict[str, float], list[str]]:
-    """Return our median run, each peer's time, and the peers whose answer differs."""
+    """Return our median run, each peer's time with the one to beat first, and the peers whose answer differs."""
     write = {"write": {"file": "arrays.h5", "arrays": [*job.inputs, *job.outputs]}}
     ours.run(binary, [*job.stages(shape), write], folder)
     with h5py.File(folder / "arrays.h5") as f:
@@ -60,9 +60,13 @@ def _race(
         del theirs
         peers.release()
 
-    fastest = min(field, key=lambda peer: times[peer.name])
+    fastest = min((peer for peer in field if peer.competes), key=lambda peer: times[peer.name])
     rounds = [(ours.run(binary, job.stages(shape), folder), _time(fastest)[0]) for _ in range(ROUNDS)]
-    times[fastest.name] = statistics.median(seconds for _, seconds in rounds)
+    del times[fastest.name]
+    times = {
+        fastest.name: statistics.median(seconds for _, seconds in rounds),
+        **dict(sorted(times.items(), key=lambda entry: entry[1])),
+    }
     return sorted((run for run, _ in rounds), key=lambda run: run.seconds)[ROUNDS // 2], times, disagreeing
 
 
@@ -79,8 +83,8 @@ def compare(binary: Path, jobs: list[Job], folder: Path, *, gpu: bool) -> bool:
     for job in jobs:
         run, times, disagreeing = _race(binary, job, peers, folder, job.shape(gpu=gpu))
         peers.release()
-        ranked = [f"{name} {1e3 * times[name]:.{2 if gpu else 0}f}" for name in sorted(times, key=times.__getitem__)]
-        ratio, target = min(times.values()) / run.seconds, job.targets[gpu] if job.targets else 0
+        ranked = [f"{name} {1e3 * seconds:.{2 if gpu else 0}f}" for name, seconds in times.items()]
+        ratio, target = next(iter(times.values())) / run.seconds, job.targets[gpu] if job.targets else 0
         verdict = f"{target:g}{'' if ratio >= target else ' (missed)'}"
         print(
             f"| {job.name} | {1e3 * run.seconds:.{2 if gpu else 1}f} | {run.bandwidth / copy.bandwidth:.0%} "

@@ -23,6 +23,7 @@ Coordinates Coordinates::listed(std::vector<double> values) {
 Coordinates Coordinates::every(Index first, Index step) const {
   Coordinates result = *this;
   if (first == 0 && step == 1) return result;
+  result.dual.reset();
   result.at = [=, whole = at](Index i) { return whole(first + i * step); };
   if (exact) result.exact = [=, whole = exact](Index i) { return whole(first + i * step); };
   if (bounds) {
@@ -44,6 +45,7 @@ std::vector<double> Coordinates::values(Index count) const {
 Axis Axis::sliced(Index extent, Index first, Index step, Index count) const {
   Axis result = *this;
   if (coordinates) result.coordinates = coordinates->every(first, step);
+  if (coordinates && count != extent) result.coordinates->dual.reset();
   result.periodic = periodic && count == extent;
   return result;
 }

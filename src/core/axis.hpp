@@ -12,6 +12,17 @@
 
 namespace miniapp {
 
+// What the frequencies of a Fourier transform remember of the axis they came from, for the way back.
+struct Dual {
+  bool periodic = false;
+  bool has_coordinates = false;
+  bool has_bounds = false;
+  double start = 0;
+  double step = 1;
+  std::string units;
+  std::string calendar;
+};
+
 // Where the cells of an axis lie, as functions of the subscript, so that planning stores no table.
 struct Coordinates {
   std::function<double(Index)> at;
@@ -22,6 +33,7 @@ struct Coordinates {
   DType dtype = DType::float64;
   std::string units;
   std::string calendar;
+  std::shared_ptr<const Dual> dual;  // Only of all the frequencies of a transform. Its numbers wait for `known` too.
 
   static Coordinates even(double start, double step);
   static Coordinates listed(std::vector<double> values);

@@ -42,6 +42,16 @@ std::optional<Decoding> decoding_of(DType dtype, Index stored_bytes, const Attri
   return changes ? std::optional(decoding) : std::nullopt;
 }
 
+std::shared_ptr<const Dual> dual_of(const Attributes& attributes) {
+  const std::vector<double> grid = attributes.numbers("miniapp_dual_grid").numbers;
+  if (grid.size() != 2) return nullptr;
+  const auto is = [kind = attributes.text("miniapp_dual_kind")](const char* word) {
+    return kind.find(word) != std::string::npos;
+  };
+  return std::make_shared<Dual>(Dual{is("periodic"), !is("bare"), is("cells"), grid[0], grid[1],
+                                     attributes.text("miniapp_dual_units"), attributes.text("miniapp_dual_calendar")});
+}
+
 // Null unless it holds real numbers in this shape.
 std::unique_ptr<Variable> open_real(const Opener& open, const std::string& name, const Shape& shape) {
   try {
@@ -76,6 +86,7 @@ Coordinates lazy_coordinates(const Opener& open, const std::string& name, const 
   coordinates.dtype = result_of(variable, {name}).dtype;
   coordinates.units = variable.units;
   coordinates.calendar = variable.calendar;
+  coordinates.dual = variable.dual;
   if (is_integer(coordinates.dtype)) {
     coordinates.exact = lazy_elements<Index>(open, name, variable.shape);
     coordinates.at = [exact = coordinates.exact](Index i) { return static_cast<double>(exact(i)); };
@@ -94,6 +105,7 @@ void apply_conventions(Variable& variable, const Attributes& attributes, Index s
   if (decode || !is_packed) variable.units = attributes.text("units");
   variable.calendar = attributes.text("calendar");
   variable.bounds = attributes.text("bounds");
+  variable.dual = dual_of(attributes);
 }
 
 std::optional<Coordinates> coordinates_in(const Opener& open, const std::string& name, Index extent) {

@@ -29,6 +29,7 @@ class Variable {
   std::string units;
   std::string calendar;
   std::string bounds;  // The name of the variable that has the edges of its cells.
+  std::shared_ptr<const Dual> dual;
   std::vector<std::string> other_files;
 
   Shape chunk;                 // The sides of the boxes that the file can only give whole; empty if there are none.

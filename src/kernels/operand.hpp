@@ -67,6 +67,16 @@ class Operand : public Storage {
     return spare;
   }
 
+  // For the CPU: the same as doubles, in a block that may be read to `Size`, so that loops over it have a known length.
+  template <Index Size>
+  const double* whole_block(Index first, Index count, double* spare) const {
+    const double* result = nullptr;
+    with_elements([&](auto stored) { result = block(stored, first, count, spare); });
+    if (count == Size || result == spare) return result;
+    std::copy_n(result, count, spare);
+    return spare;
+  }
+
   // For the CPU: the same of the elements first, first + step, ..., which are likely to be in the cache.
   template <class T>
   const T* read_run(Index first, Index step, Index count, T* spare) const {

@@ -6,6 +6,7 @@
 
 #include "core/version.hpp"
 #include "io/formats.hpp"
+#include "kernels/fft/fft.hpp"
 #include "stages/stage.hpp"
 
 namespace miniapp::pipeline {
@@ -68,8 +69,8 @@ std::string describe_stage(const std::string& name) {
 }
 
 std::string describe_version() {
-  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\n{}", version(), device::backend_name(),
-                     device::kokkos_version(), io::describe_libraries());
+  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\n{}{}", version(), device::backend_name(),
+                     device::kokkos_version(), kernels::describe_fft_library(), io::describe_libraries());
 }
 
 }  // namespace miniapp::pipeline

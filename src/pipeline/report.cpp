@@ -66,6 +66,9 @@ std::string json_report(const Plan& plan, const Settings& settings, const std::v
                       {"workspace_bytes", outcome.stage->workspace_bytes},
                       {"verified", outcome.verified},
                       {"results", results}});
+    for (const auto& figure : outcome.stage->record().figures) {
+      std::visit([&](auto number) { stages.back()[figure.first] = number; }, figure.second);
+    }
   }
   const Json report{{"version", version()},
                     {"backend", device::backend_name()},

@@ -20,6 +20,7 @@ std::vector<Option> result_options() {
           {"min", "name", "of the values"},
           {"max", "name", "of the values"},
           {"median", "name", "of the values"},
+          {"covariance", "name", "of a list of N values, on a component axis of N x N"},
           {"cell", "name", "each point's flat C-order cell, or -1 if it is left out"}};
 }
 
@@ -44,8 +45,17 @@ std::vector<Axis> grid_axes(const std::vector<Options>& options, const std::vect
 Frame gather_points(const Options& options, const std::vector<Options>& axes, kernels::Binning& job, Context& context) {
   Frame frame;
   for (std::size_t a = 0; a < axes.size(); ++a) axes[a]["of"].blame([&] { frame.include(job.axes[a].of); });
-  const std::array optional_inputs{std::pair{"value", &job.value}, std::pair{"weight", &job.weight},
-                                   std::pair{"where", &job.where}};
+  if (options.has("value")) {
+    const std::vector<Node> values = options["value"].one_or_more();
+    if (values.empty() || length(values) > kernels::most_values) {
+      throw options["value"].error("lists {} arrays; give 1 to {}", values.size(), kernels::most_values);
+    }
+    for (const Node& value : values) {
+      job.values.push_back(context.real_input(value));
+      value.blame([&] { frame.include(job.values.back()); });
+    }
+  }
+  const std::array optional_inputs{std::pair{"weight", &job.weight}, std::pair{"where", &job.where}};
   for (const auto& input : optional_inputs) {
     if (!options.has(input.first)) continue;
     *input.second = context.real_input(options[input.first]);
@@ -56,6 +66,7 @@ Frame gather_points(const Options& options, const std::vector<Options>& axes, ke
   }
   context.check_coordinates(frame);
   for (kernels::BinAxis& axis : job.axes) axis.of = broadcast_to(axis.of, frame.shape);
+  for (Array& value : job.values) value = broadcast_to(value, frame.shape);
   for (const auto& input : optional_inputs) {
     if (*input.second) *input.second = broadcast_to(**input.second, frame.shape);
   }
@@ -65,19 +76,54 @@ Frame gather_points(const Options& options, const std::vector<Options>& axes, ke
 std::string units_of(Statistic statistic, const kernels::Binning& job) {
   std::string of_weight = job.weight ? job.weight->units : "";
   if (statistic == Statistic::weight) return of_weight;
-  if (statistic == Statistic::count || statistic == Statistic::var) return {};
-  return statistic == Statistic::sum && !of_weight.empty() ? "" : job.value->units;
+  if (statistic == Statistic::count || statistic == Statistic::var || statistic == Statistic::covariance) return {};
+  const auto differs = [&](const Array& value) { return value.units != job.values[0].units; };
+  if (std::any_of(job.values.begin(), job.values.end(), differs)) return {};
+  return statistic == Statistic::sum && !of_weight.empty() ? "" : job.values[0].units;
+}
+
+bool is_of_values(Statistic statistic) { return statistic >= Statistic::sum && statistic != Statistic::cell; }
+
+void check_cloud(const Options& options, const kernels::Binning& job) {
+  const auto is_even = [](const kernels::BinAxis& axis) { return axis.even; };
+  if (job.cloud == kernels::Cloud::ngp || std::all_of(job.axes.begin(), job.axes.end(), is_even)) return;
+  throw options["method"].error("needs even cells; an axis with \"edges\" or scale: log needs method: ngp");
+}
+
+void check_wanted(Statistic statistic, const Node& key, const Options& options, const kernels::Binning& job) {
+  const bool spreads = statistic == Statistic::weight || statistic == Statistic::sum || statistic == Statistic::mean;
+  if (job.cloud != kernels::Cloud::ngp && !spreads) {
+    throw key.error("needs method: ngp; {} gives weight, sum and mean", options["method"].text());
+  }
+  if (is_of_values(statistic) && job.values.empty()) throw key.error("needs a \"value\"");
+  if (statistic == Statistic::covariance && !options["value"].is_list()) {
+    throw key.error("needs a list as \"value\", such as [vx, vy, vz]");
+  }
+}
+
+// On the grid, with a component axis where the values are a list.
+Array array_for(Statistic statistic, Shape shape, std::vector<Axis> axes, const Options& options,
+                const kernels::Binning& job) {
+  if (is_of_values(statistic) && options["value"].is_list()) {
+    shape.push_back(length(job.values) * (statistic == Statistic::covariance ? length(job.values) : 1));
+    axes.emplace_back().component = true;
+  }
+  return Array::make(statistic == Statistic::count ? DType::int64 : DType::float64, shape, axes,
+                     units_of(statistic, job));
 }
 
 // Sums differ by the order of their terms, so each is within one rounding for each point of the fullest cell.
 kernels::Tolerance tolerance_of(Statistic statistic, const kernels::Binning& job, Index fullest, const Array& plain) {
   const auto points = static_cast<double>(fullest);
   const double rounding = 2 * (points + 4) * epsilon(DType::float64);
-  const auto largest = [](const std::optional<Array>& array) { return array ? kernels::largest_finite(*array) : 1; };
+  const double weight = job.weight ? kernels::largest_finite(*job.weight) : 1;
+  double value = 0;
+  for (const Array& array : job.values) value = std::max(value, kernels::largest_finite(array));
   switch (statistic) {
-    case Statistic::weight: return {rounding * points * largest(job.weight), 0};
-    case Statistic::sum: return {rounding * points * largest(job.weight) * largest(job.value), 0};
-    case Statistic::mean: return {rounding * largest(job.value), 0};
+    case Statistic::weight: return {rounding * points * weight, 0};
+    case Statistic::sum: return {rounding * points * weight * value, 0};
+    case Statistic::mean: return {rounding * value, 0};
+    case Statistic::covariance:
     case Statistic::var:
     case Statistic::std: return {rounding * kernels::largest_finite(plain), 1024 * rounding};
     default: return {};
@@ -98,17 +144,18 @@ Task plan(const Node& node, const Stage& self, Context& context) {
     throw options["axes"].error("lists {} axes; give 1 to {}", plans.size(), most_axes);
   options["axes"].blame([&] { element_count(shape); });
   job.ddof = options["ddof"].integer_at_least(0);
+  job.cloud = static_cast<kernels::Cloud>(options.choice("method") + 1);
+  check_cloud(options, job);
   const Frame points = gather_points(options, axis_options, job, context);
   const std::vector<Axis> grid = grid_axes(axis_options, plans);
 
   std::vector<Statistic> order;
   for (const auto& [kind, key, name] : wanted_results(options)) {
     const auto statistic = order.emplace_back(static_cast<Statistic>(kind));
-    if (statistic >= Statistic::sum && statistic != Statistic::cell && !job.value) throw key.error("needs a \"value\"");
-    const DType dtype = statistic == Statistic::count ? DType::int64 : DType::float64;
+    check_wanted(statistic, key, options, job);
     job.results[statistic] =
         context.result(name, statistic == Statistic::cell ? Array::make(DType::int64, points.shape, points.axes)
-                                                          : Array::make(dtype, shape, grid, units_of(statistic, job)));
+                                                          : array_for(statistic, shape, grid, options, job));
   }
 
   const auto fullest = std::make_shared<Index>(0);
@@ -140,8 +187,13 @@ Stage bin_stage() {
       "bin",
       "Points onto a grid of 1 to 7 axes: counts and statistics of each cell",
       {Option("axes", "list", "the grid's axes, each a map", Option::required).members(BinAxisPlan::options()),
-       Option("value", "array", "what the statistics are of"), Option("weight", "array", "of each point; 1 by default"),
-       Option("where", "array", "bool: the points to use"), ddof_option(), out_option(result_options())},
+       Option("value", "arrays", "what the statistics are of; a list of 1 to 8 gives each a component axis"),
+       Option("weight", "array", "of each point; 1 by default"), Option("where", "array", "bool: the points to use"),
+       Option("method", "name",
+              "spread each point over 1, 2 or 3 cells an axis; the last two give weight, sum and mean")
+           .one_of({"ngp", "cic", "tsc"})
+           .fallback("ngp"),
+       ddof_option(), out_option(result_options())},
       plan};
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/broadcast.hpp"
@@ -69,7 +71,8 @@ class Context {
     std::vector<NamedArray> aliases;
     std::vector<std::string> files_read;
     std::vector<deck::Node> files_written;
-    std::string remark;  // For the stage's line on screen.
+    std::string remark;                                          // For the stage's line on screen.
+    std::map<std::string, std::variant<Index, double>> figures;  // For its entry in the report.
   };
   Record record;
 

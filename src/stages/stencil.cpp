@@ -4,6 +4,7 @@
 
 #include "stages/common.hpp"
 #include "stages/neighbourhood.hpp"
+#include "stages/spacing.hpp"
 #include "stages/stencil_filter.hpp"
 
 namespace miniapp::stages {
@@ -103,8 +104,8 @@ Stage stencil_stage() {
            Option("size", "per axis", "cells in a box"),
            Option("sigma", "per axis", "of a Gaussian, in cells; it reaches int(4 * sigma + 0.5) to each side"),
            Option("accuracy", "integer", "the order of a Laplacian or derivative: 2, 4, 6 or 8").fallback("2"),
-           Option("spacing", "per axis", "for a Laplacian or derivative; the step of the coordinates, or else 1"),
-           axes_option(), boundary, fill_option(), Option("steps", "integer", "apply it this many times").fallback("1"),
+           spacing_option(), axes_option(), boundary, fill_option(),
+           Option("steps", "integer", "apply it this many times").fallback("1"),
            Option("skip_nan", "bool", "leave NaNs out, and rescale the rest of the window").fallback("false"),
            out_option()},
           plan};

@@ -5,54 +5,11 @@
 #include <numeric>
 
 #include "stages/common.hpp"
-#include "stages/neighbourhood.hpp"
+#include "stages/spacing.hpp"
 #include "stages/stencil_weights.hpp"
 
 namespace miniapp::stages {
 namespace {
-
-// The distance between the cells of one axis: as given, or from its coordinates.
-class Spacing {
- public:
-  Spacing(const Options& options, const Neighbourhood& near, const Array& in, std::size_t listed)
-      : axis_(in.axes[near.axes()[listed]]),
-        name_(describe(axis_, near.axes()[listed])),
-        extent_(in.shape[near.axes()[listed]]) {
-    if (!options.has("spacing")) return;
-    const Node node = near.per_axis("spacing")[listed];
-    if (node.finite_number() == 0) throw node.error("must not be 0");
-    given_ = node.number();
-    axis_.coordinates.reset();
-  }
-
-  const std::optional<Coordinates>& coordinates() const { return axis_.coordinates; }
-  std::optional<double> if_even() const { return coordinates() ? even_spacing(*coordinates(), extent_) : given_; }
-
-  double even() const {
-    if (const std::optional<double> step = if_even()) return *step;
-    throw deck_error("the coordinates of axis {} are not evenly spaced within 0.1%; give \"spacing\"", name_);
-  }
-
-  // For each cell, the weights of numpy.gradient.
-  std::vector<double> gradient_weights() const {
-    const std::vector<double> x = coordinates()->values(extent_);
-    std::vector<double> table;
-    for (Index i = 0; i < extent_; ++i) {
-      const auto first = x.begin() + std::clamp<Index>(i - 1, 0, extent_ - 3);
-      if (!((first[1] - first[0]) * (first[2] - first[1]) > 0)) {
-        throw deck_error("the coordinates of axis {} must rise or fall throughout; give \"spacing\"", name_);
-      }
-      for (const double weight : difference_weights({first, first + 3}, x[to_size(i)], 1)) table.push_back(weight);
-    }
-    return table;
-  }
-
- private:
-  Axis axis_;
-  std::string name_;
-  Index extent_;
-  double given_ = 1;
-};
 
 class FilterBuilder {
  public:
@@ -138,18 +95,14 @@ class FilterBuilder {
     if (order == 1 && axes.size() != 1) {
       throw options_["kernel"].error("is along one axis, not {}; choose it with \"axes\"", axes.size());
     }
-    std::vector<Spacing> spacings;
-    std::vector<std::optional<Coordinates>> coordinates;
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      coordinates.push_back(spacings.emplace_back(options_, near_, in_, i).coordinates());
-    }
+    const std::vector<Spacing> spacings = spacings_of(options_, near_, in_);
     if (order == 1 && (options_.has("boundary") ? near_.per_axis("boundary")[0].text() == "one_sided"
                                                 : !in_.axes[axes[0]].periodic)) {
       return one_sided(accuracy, spacings[0]);
     }
     filter_->stencil.window = near_.window(Shape(axes.size(), accuracy + 1), options_["accuracy"]);
     filter_->weights = length(axes) * (accuracy + 1);
-    context_.when_known(coordinates, [=, filter = filter_] {
+    context_.when_known(coordinates_of(spacings), [=, filter = filter_] {
       TapCollector collector(filter->stencil.window);
       for (std::size_t i = 0; i < axes.size(); ++i)
         collector.add({axes[i]}, central_weights(accuracy, order, spacings[i].even()));

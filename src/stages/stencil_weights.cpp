@@ -47,21 +47,6 @@ std::vector<double> central_weights(Index accuracy, std::size_t order, double sp
   return weights;
 }
 
-std::optional<double> even_spacing(const Coordinates& coordinates, Index extent) {
-  const auto distance = [&](Index from, Index to) {
-    return coordinates.exact
-               ? static_cast<double>(static_cast<long double>(coordinates.exact(to)) - coordinates.exact(from))
-               : coordinates.at(to) - coordinates.at(from);
-  };
-  if (extent == 1 && coordinates.bounds) return coordinates.bounds(0)[1] - coordinates.bounds(0)[0];
-  if (extent < 2) return 1;
-  const double mean = distance(0, extent - 1) / static_cast<double>(extent - 1);
-  for (Index i = 1; i < extent; ++i) {
-    if (!(std::abs(distance(i - 1, i) - mean) < 1e-3 * std::abs(mean))) return std::nullopt;
-  }
-  return mean;
-}
-
 TapCollector::TapCollector(const Window& window) {
   for (const AxisWindow& axis : window) sizes_.push_back(axis.size);
 }

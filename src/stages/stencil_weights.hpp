@@ -20,9 +20,6 @@ std::vector<double> difference_weights(const std::vector<double>& nodes, double 
 // The same in the middle of accuracy + 1 evenly spaced nodes.
 std::vector<double> central_weights(Index accuracy, std::size_t order, double spacing);
 
-// The signed mean step of some coordinates, if every step is within 0.1% of it.
-std::optional<double> even_spacing(const Coordinates& coordinates, Index extent);
-
 // Gathers weights for some axes of a window into its taps.
 class TapCollector {
  public:

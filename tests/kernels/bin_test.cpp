@@ -45,6 +45,7 @@ double statistic_of(S kind, std::vector<std::pair<double, double>> points, Index
   if (n == 0) return NAN;
   switch (kind) {
     case S::mean: return static_cast<double>(sum / weight);
+    case S::covariance:
     case S::var: return var;
     case S::std: return std::sqrt(var);
     case S::min: return points.front().first;
@@ -57,7 +58,7 @@ void check(Binning job, const std::vector<S>& kinds, double tolerance) {
   const auto values = [&](const std::optional<Array>& array) {
     return array ? download(*array) : Numbers(to_size(job.points()), 1);
   };
-  const Numbers value = values(job.value);
+  const Numbers value = values(job.values.empty() ? std::nullopt : std::optional(job.values[0]));
   const Numbers weight = values(job.weight);
   const Numbers where = values(job.where);
   Numbers cells(value.size());
@@ -121,7 +122,7 @@ TEST(Bin, RandomGridsAndStatistics) {
       axis.even = random.between(0, 3) > 0;
       axis.periodic = axis.even && random.coin();
     }
-    job.value = array(static_cast<DType>(random.between(1, 4)));
+    job.values = {array(static_cast<DType>(random.between(1, 4)))};
     if (random.coin()) job.where = array(DType::boolean);
     if (random.coin()) {
       Numbers weights = random.numbers(points, DType::float64, 0.02);
@@ -129,8 +130,8 @@ TEST(Bin, RandomGridsAndStatistics) {
       job.weight = upload(weights, DType::float64, {points});
     }
     job.ddof = random.between(0, 1);
-    std::vector<S> kinds{static_cast<S>(trial % 10)};
-    for (int kind = 0; trial >= 40 && kind < 10; ++kind) {
+    std::vector<S> kinds{static_cast<S>(trial % 11)};
+    for (int kind = 0; trial >= 40 && kind < 11; ++kind) {
       if (random.coin()) kinds.push_back(static_cast<S>(kind));
     }
     check(job, kinds, 1e-10);
@@ -148,7 +149,7 @@ TEST(Bin, AVarianceSurvivesAnOffsetAndAWeightlessOutlierThatComesFirst) {
   }
   Binning job;
   job.axes = {even_axis(x, DType::int32, 2, 0, 2)};
-  job.value = upload(value, DType::float64, {6000});
+  job.values = {upload(value, DType::float64, {6000})};
   job.weight = upload(weight, DType::float64, {6000});
   check(job, {S::var}, 1e-12);
 }
@@ -163,7 +164,7 @@ TEST(Bin, AVarianceSurvivesWeightlessOutliersThatOtherThreadsMeetFirst) {
   }
   Binning job;
   job.axes = {even_axis(Numbers(6000), DType::int32, 1, 0, 1)};
-  job.value = upload(value, DType::float64, {6000});
+  job.values = {upload(value, DType::float64, {6000})};
   job.weight = upload(weight, DType::float64, {6000});
   check(job, {S::var}, 1e-12);
 }
@@ -172,7 +173,7 @@ TEST(Bin, AGridTooLargeForEachThreadToHaveItsOwn) {
   Random random(2);
   Binning job;
   job.axes = {even_axis(random.numbers(5000, DType::float64), DType::float64, 1500000, -1, 999)};
-  job.value = upload(random.numbers(5000, DType::float64), DType::float64, {5000});
+  job.values = {upload(random.numbers(5000, DType::float64), DType::float64, {5000})};
   check(job, {S::var, S::min, S::max}, 1e-12);
 }
 

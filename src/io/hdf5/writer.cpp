@@ -20,14 +20,30 @@ namespace {
 
 bool same_number(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
+bool same_dual(const Dual* a, const Dual* b) {
+  const auto members = [](const Dual& d) {
+    return std::tie(d.periodic, d.has_coordinates, d.has_bounds, d.start, d.step, d.units, d.calendar);
+  };
+  return a == b || (a != nullptr && b != nullptr && members(*a) == members(*b));
+}
+
 bool same_coordinates(const std::optional<Coordinates>& a, const std::optional<Coordinates>& b, Index extent) {
   if (!a || !b) return !a && !b;
+  if (!same_dual(a->dual.get(), b->dual.get())) return false;
   if (a->units != b->units || a->calendar != b->calendar || bool(a->bounds) != bool(b->bounds)) return false;
   for (Index i = 0; i < extent; ++i) {
     if (!same_number(a->at(i), b->at(i)) || (a->exact && b->exact && a->exact(i) != b->exact(i))) return false;
     if (a->bounds && a->bounds(i) != b->bounds(i)) return false;
   }
   return true;
+}
+
+void write_dual(hid_t scale, const Dual& dual) {
+  const char* cells = dual.has_bounds ? "cells" : dual.has_coordinates ? "points" : "bare";
+  write_attribute(scale, "miniapp_dual_kind", fmt::format("{}{}", dual.periodic ? "periodic " : "", cells));
+  check(H5LTset_attribute_double(scale, ".", "miniapp_dual_grid", std::array{dual.start, dual.step}.data(), 2));
+  if (!dual.units.empty()) write_attribute(scale, "miniapp_dual_units", dual.units);
+  if (!dual.calendar.empty()) write_attribute(scale, "miniapp_dual_calendar", dual.calendar);
 }
 
 // Halves the slowest axes until a chunk is about a megabyte.
@@ -120,6 +136,7 @@ class Writer {
     }
     if (!coordinates.units.empty()) write_attribute(dimension.scale, "units", coordinates.units);
     if (!coordinates.calendar.empty()) write_attribute(dimension.scale, "calendar", coordinates.calendar);
+    if (coordinates.dual) write_dual(dimension.scale, *coordinates.dual);
     if (!coordinates.bounds) return;
 
     std::vector<std::array<double, 2>> edges;

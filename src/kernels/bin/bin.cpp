@@ -2,6 +2,7 @@
 #include "kernels/bin/bin.hpp"
 
 #include "kernels/bin/sums.hpp"
+#include "kernels/bin/tally.hpp"
 
 namespace miniapp::kernels {
 namespace binning {
@@ -18,29 +19,12 @@ Fields fields_for(const Binning& job) {
                 bit(Fields::least, job.wants(S::min)) | bit(Fields::most, job.wants(S::max)));
 }
 
-// Whether each CPU thread may have this many bytes of its own: clearing and merging them must stay a small part of
-// the work, and of the memory.
-bool can_afford(const Binning& job, Index bytes_per_thread) {
-  return bytes_per_thread <=
-         std::max(Index{64} << 20, 8 * job.points()) / std::max<Index>(device::concurrency() - 1, 1);
-}
-
 // Whether counts are all that is wanted of the grid, and narrow counters will do.
 bool only_counts(const Binning& job, Variant variant) {
   if (variant == Variant::plain || !job.wants(S::count) || length(job.results) > (job.wants(S::cell) ? 2 : 1))
     return false;
   if (variant == Variant::cpu) return can_afford(job, job.cells());
-  return job.points() < Index{1} << 32 && !job.value && !job.weight;
-}
-
-Index copies_for(const Binning& job, const Fields& fields, Variant variant) {
-  if (variant == Variant::cpu)
-    return can_afford(job, Sums::size(fields, 1, job.cells()) * 8) ? device::concurrency() : 1;
-  Index copies = 1;  // A power of two.
-  while (variant == Variant::gpu && copies < 256 && copies * job.cells() < std::min(Index{1} << 17, job.points() / 8)) {
-    copies *= 2;
-  }
-  return copies;
+  return job.points() < Index{1} << 32 && job.values.empty() && !job.weight;
 }
 
 // Empties every record. Origins become `origin`, or with `keep_origins` those of the first copy.
@@ -172,30 +156,7 @@ void store(const Statistics& statistics, Statistic statistic, const Array& resul
       KOKKOS_LAMBDA(Index cell) { out(cell) = static_cast<T>(statistics(statistic, cell)); });
 }
 
-Index count_selected(const Points& points) {
-  if (points.where.size() == 0) return points.count;
-  Index selected = 0;
-  device::reduce(
-      "miniapp::bin::selected", points.count,
-      KOKKOS_LAMBDA(Index i, Index & count) { count += points.is_selected(i) ? 1 : 0; }, Kokkos::Sum<Index>(selected));
-  return selected;
-}
-
-BinSummary summarise(const Points& points, const Sums& sums, Variant variant) {
-  double counted = 0;
-  double fullest = 0;
-  device::reduce(
-      "miniapp::bin::total", sums.cells(),
-      KOKKOS_LAMBDA(Index cell, double& total) { total += sums.records(0, cell, Fields::count); },
-      Kokkos::Sum<double>(counted));
-  if (variant == Variant::plain) {
-    device::reduce(
-        "miniapp::bin::fullest", sums.cells(),
-        KOKKOS_LAMBDA(Index cell, double& most) { most = greater(most, sums.records(0, cell, Fields::count)); },
-        Kokkos::Max<double>(fullest));
-  }
-  return {count_selected(points) - static_cast<Index>(counted), static_cast<Index>(fullest)};
-}
+bool is_of_vectors(const Binning& job) { return job.values.size() > 1 || job.wants(S::covariance); }
 
 bool needs_own_cells(const Binning& job) { return job.wants(S::median) && !job.wants(S::cell); }
 
@@ -215,8 +176,10 @@ BinSummary bin(const Binning& job, Variant variant) {
   const Array cells = job.wants(S::cell) ? job.results.at(S::cell)
                                          : device::temporary(DType::int64, {needs_own_cells(job) ? points.count : 0});
   points.cells = device::view<Index*>(cells, cells.size());
+  if (job.cloud != Cloud::ngp) return bin_clouds(job, points, variant);
+  if (is_of_vectors(job)) return bin_vectors(job, points, variant);
   const Fields fields = fields_for(job);
-  const Index copies = copies_for(job, fields, variant);
+  const Index copies = copies_for(job, Sums::size(fields, 1, 1), variant);
   if (only_counts(job, variant)) {
     const auto counts = device::view<Index*>(job.results.at(S::count), job.cells());
     if constexpr (!device::is_gpu) {
@@ -232,26 +195,28 @@ BinSummary bin(const Binning& job, Variant variant) {
   const Statistics statistics{sums, static_cast<double>(job.ddof)};
   for (const auto& [statistic, result] : job.results) {
     if (statistic == S::median) {
-      find_medians(points, sums, device::view<double*>(result, job.cells()), variant);
+      find_medians(points, sums.records, device::view<double*>(result, job.cells()), variant);
     } else if (statistic != S::cell) {
       (statistic == S::count ? store<Index> : store<double>)(statistics, statistic, result);
     }
   }
-  return summarise(points, sums, variant);
+  return summarise(points, sums.records, variant);
 }
 
 Index workspace_bytes(const Binning& job, Variant variant) {
   using namespace binning;
   Index bytes = PointTables::size_bytes(job);
+  if (job.cloud != Cloud::ngp) return bytes + clouds_workspace_bytes(job, variant);
+  if (needs_own_cells(job)) bytes += job.points() * Index{sizeof(Index)};
+  if (job.wants(S::median)) bytes += median_workspace_bytes(job.points(), job.cells());
+  if (is_of_vectors(job)) return bytes + vectors_workspace_bytes(job, variant);
   const Fields fields = fields_for(job);
-  const Index copies = copies_for(job, fields, variant);
+  const Index copies = copies_for(job, Sums::size(fields, 1, 1), variant);
   if (only_counts(job, variant)) {
     return bytes + (variant == Variant::cpu ? device::concurrency() * (job.cells() + byte_counter_padding)
                                             : copies * job.cells() * 4);
   }
-  bytes += Sums::size(fields, copies, job.cells()) * Index{sizeof(double)};
-  if (needs_own_cells(job)) bytes += job.points() * Index{sizeof(Index)};
-  return bytes + (job.wants(S::median) ? median_workspace_bytes(job.points(), job.cells()) : 0);
+  return bytes + Sums::size(fields, copies, job.cells()) * Index{sizeof(double)};
 }
 
 }  // namespace miniapp::kernels

@@ -8,11 +8,14 @@
 #include <vector>
 
 #include "core/array.hpp"
+#include "kernels/cloud/cloud.hpp"
 #include "kernels/variant.hpp"
 
 namespace miniapp::kernels {
 
-enum class Statistic : std::uint8_t { count, weight, sum, mean, var, std, min, max, median, cell };
+enum class Statistic : std::uint8_t { count, weight, sum, mean, var, std, min, max, median, covariance, cell };
+
+inline constexpr Index most_values = 8;
 
 // Cells are half-open and the last is closed. A periodic axis wraps, and its upper edge belongs to the first cell.
 struct BinAxis {
@@ -27,9 +30,10 @@ struct BinAxis {
 // All inputs are real, and broadcast to one shape. A point outside the grid or with a NaN in any input is left out.
 struct Binning {
   std::vector<BinAxis> axes;
-  std::optional<Array> value;
+  std::vector<Array> values;  // The results from `sum` to `median` have an entry for each, `covariance` for each pair.
   std::optional<Array> weight;
   std::optional<Array> where;
+  Cloud cloud = Cloud::ngp;  // Wider clouds need even axes, and give only `weight`, `sum` and `mean`.
   Index ddof = 0;
   std::map<Statistic, Array> results;  // `count` and `cell` are int64, the rest float64.
 
@@ -49,7 +53,7 @@ BinSummary bin(const Binning& binning, Variant variant);
 Index workspace_bytes(const Binning& binning, Variant variant);
 
 // The least and greatest coordinate on one axis, among the selected points whose coordinates are all finite (and on
-// logarithmic axes positive) and whose value and weight are not NaN. Least > greatest if there are none.
+// logarithmic axes positive) and whose values and weight are not NaN. Least > greatest if there are none.
 std::array<double, 2> finite_extent(const Binning& binning, std::size_t axis);
 
 }  // namespace miniapp::kernels

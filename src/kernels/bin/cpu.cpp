@@ -34,15 +34,6 @@ class Block {
   double weight(Index i) const { return weights_[i]; }
 
  private:
-  // Always a whole block, so that loops have a known length.
-  static const double* fetch(const Operand& operand, Index first, Index n, double* room) {
-    const double* result = nullptr;
-    operand.with_elements([&](auto stored) { result = operand.block(stored, first, n, room); });
-    if (n == block_size || result == room) return result;
-    std::copy_n(result, n, room);
-    return room;
-  }
-
   // Cells are doubles until the end, since AVX2 has no vector conversion to 64-bit integers. NaN is no cell.
   void locate(const Points& points, Index first, Index end) {
     const Index n = std::clamp<Index>(end - first, 0, block_size);
@@ -56,19 +47,19 @@ class Block {
       for (Index i = 0; i < block_size; ++i) flat[i] = unusable(x[i]) ? not_a_number : flat[i];
     };
     const auto nan = [](double x) { return is_nan(x); };
-    if (points.where.size() > 0) leave_out(fetch(points.where(0), first, n, room_), [](double x) { return x == 0; });
-    if (points.value.size() > 0) leave_out(values_ = fetch(points.value(0), first, n, value_room_), nan);
-    if (points.weight.size() > 0) leave_out(weights_ = fetch(points.weight(0), first, n, weight_room_), nan);
+    if (points.where.size() > 0)
+      leave_out(points.where(0).whole_block<block_size>(first, n, room_), [](double x) { return x == 0; });
+    if (points.value.size() > 0)
+      leave_out(values_ = points.value(0).whole_block<block_size>(first, n, value_room_), nan);
+    if (points.weight.size() > 0)
+      leave_out(weights_ = points.weight(0).whole_block<block_size>(first, n, weight_room_), nan);
     for (Index a = 0; a < device::extent(points.axes, 0); ++a) {
       const Axis& axis = points.axes(a);
-      (axis.periodic ? append<true> : append<false>)(axis, fetch(axis.of, first, n, room_), flat, longer);
+      (axis.periodic ? append<true> : append<false>)(axis, axis.of.whole_block<block_size>(first, n, room_), flat,
+                                                     longer);
       std::swap(flat, longer);
     }
-    constexpr double carrier = 0x1.8p52;  // Added to this, a whole number shows in the low bits.
-    for (Index i = 0; i < block_size; ++i) {
-      cells_[i] =
-          reinterpret<Index>((flat[i] >= 0 ? flat[i] : double{no_cell}) + carrier) - reinterpret<Index>(carrier);
-    }
+    for (Index i = 0; i < block_size; ++i) cells_[i] = whole(flat[i] >= 0 ? flat[i] : double{no_cell});
     if (points.cells.size() > 0) std::copy_n(cells_, n, &points.cells(first));
   }
 

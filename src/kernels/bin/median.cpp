@@ -50,11 +50,11 @@ struct Groups {
   KOKKOS_INLINE_FUNCTION Index size(Index cell) const { return end(cell) - begin(cell); }
 };
 
-void sort_into(const Groups& groups, const Points& points, const Sums& sums) {
+void sort_into(const Groups& groups, const Points& points, const View<double***>& records) {
   device::scan(
-      "miniapp::bin::offsets", sums.cells(), KOKKOS_LAMBDA(Index cell, Index & before, bool final) {
+      "miniapp::bin::offsets", device::extent(records, 1), KOKKOS_LAMBDA(Index cell, Index & before, bool final) {
         if (final) groups.ends(cell) = static_cast<Cursor>(before);
-        before += static_cast<Index>(sums.records(0, cell, Fields::count));
+        before += static_cast<Index>(records(0, cell, Fields::count));
       });
   device::for_each(
       "miniapp::bin::group", points.count, KOKKOS_LAMBDA(Index i) {
@@ -64,7 +64,7 @@ void sort_into(const Groups& groups, const Points& points, const Sums& sums) {
 }
 
 // A thread for each cell of at most `most` points.
-void select_by_threads(const Groups& groups, const View<double*>& medians, Index most) {
+void select_by_threads(const Groups& groups, const Medians& medians, Index most) {
   device::for_each(
       "miniapp::bin::median", device::extent(medians, 0), KOKKOS_LAMBDA(Index cell) {
         if (groups.size(cell) > most) return;
@@ -78,7 +78,7 @@ void select_by_threads(const Groups& groups, const View<double*>& medians, Index
 
 // A team for each of the other cells. It adds up through scratch, because one reduction of Kokkos 3.4 over a CUDA team
 // can overwrite the result of the one before while threads still read it.
-void select_by_teams(const Groups& groups, const View<double*>& medians, Index more_than) {
+void select_by_teams(const Groups& groups, const Medians& medians, Index more_than) {
   using Total = device::Scratch<Cursor[1]>;
   device::for_each_team<128>(
       "miniapp::bin::team_median", device::extent(medians, 0), Total::shmem_size(),
@@ -102,7 +102,7 @@ void select_by_teams(const Groups& groups, const View<double*>& medians, Index m
 }
 
 #ifndef MINIAPP_BACKEND_CUDA
-void select_on_cpu(const Groups& groups, const View<double*>& medians) {
+void select_on_cpu(const Groups& groups, const Medians& medians) {
   device::for_each("miniapp::bin::nth_element", device::extent(medians, 0), [&](Index cell) {
     Key* keys = groups.keys.data() + groups.begin(cell);
     medians(cell) = median_of(groups.size(cell), [&](Index rank) {
@@ -115,11 +115,11 @@ void select_on_cpu(const Groups& groups, const View<double*>& medians) {
 
 }  // namespace
 
-void find_medians(const Points& points, const Sums& sums, const View<double*>& medians, Variant variant) {
+void find_medians(const Points& points, const View<double***>& records, const Medians& medians, Variant variant) {
   const Array keys = device::temporary(DType::int64, {points.count});
-  const Array ends = device::temporary(DType::int64, {sums.cells()});
-  const Groups groups{device::view<Key*>(keys, points.count), device::view<Cursor*>(ends, sums.cells())};
-  sort_into(groups, points, sums);
+  const Array ends = device::temporary(DType::int64, {device::extent(medians, 0)});
+  const Groups groups{device::view<Key*>(keys, points.count), device::view<Cursor*>(ends, device::extent(medians, 0))};
+  sort_into(groups, points, records);
   if (variant == Variant::plain) {
     select_by_threads(groups, medians, points.count);
   } else if (variant == Variant::gpu) {

@@ -37,14 +37,14 @@ PointTables::PointTables(const Binning& binning)
     : count_(binning.points()),
       edges_(all_edges(binning)),
       axes_(all_axes(binning, edges_.view().data())),
-      value_(none_or_one(binning.value)),
+      value_(std::vector<Operand>(binning.values.begin(), binning.values.end())),
       weight_(none_or_one(binning.weight)),
       where_(none_or_one(binning.where)) {}
 
 Points PointTables::points() const { return {count_, axes_.view(), value_.view(), weight_.view(), where_.view(), {}}; }
 
 Index PointTables::size_bytes(const Binning& binning) {
-  Index bytes = 3 * sizeof(Operand);
+  Index bytes = (length(binning.values) + 2) * Index{sizeof(Operand)};
   for (const BinAxis& axis : binning.axes) bytes += Index{sizeof(Axis)} + (axis.bins + 1) * Index{sizeof(double)};
   return bytes;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/bin/bin.hpp"
+#include "kernels/interval.hpp"
 #include "kernels/operand.hpp"
 
 namespace miniapp::kernels::binning {
@@ -45,10 +46,7 @@ struct Axis {
   KOKKOS_FORCEINLINE_FUNCTION Index search(double x, bool near_guess) const {
     const View<const double*> edges = device::vector_at(edge_data, bins + 1);
     const double high = edges(bins);
-    if (periodic && !(x >= low && x < high)) {
-      const double rest = std::fmod(x - low, high - low);
-      x = lesser(low + (rest < 0 ? rest + (high - low) : rest), high);
-    }
+    if (periodic) x = wrapped(x, low, high);
     if (!(x >= low && x <= high)) return no_cell;
     Index first = 0;
     Index count = bins;
@@ -56,12 +54,7 @@ struct Axis {
       first = lesser(greater<Index>(static_cast<Index>((x - low) * scale) - 1, 0), bins - 1);
       count = lesser<Index>(3, bins - first);
     }
-    while (count > 1) {
-      const Index half = count / 2;
-      first += edges(first + half) <= x ? half : 0;
-      count -= half;
-    }
-    return first;
+    return last_not_above(edges, first, count, x);
   }
 };
 
@@ -74,8 +67,8 @@ KOKKOS_FORCEINLINE_FUNCTION Number append_subscript(Number cell, Number bins, Nu
 struct Points {
   Index count;
   View<const Axis*> axes;
-  // Each holds one operand, or none.
   View<const Operand*> value;
+  // Each holds one operand, or none.
   View<const Operand*> weight;
   View<const Operand*> where;
   View<Index*> cells;  // Empty, or where each point's cell is to be recorded.
@@ -83,14 +76,29 @@ struct Points {
   KOKKOS_FORCEINLINE_FUNCTION bool is_selected(Index i) const {
     return where.size() == 0 || where(0).read<Bool>(i) != 0;
   }
-  KOKKOS_FORCEINLINE_FUNCTION double value_of(Index i) const {
-    return value.size() == 0 ? 0 : value(0).read<double>(i);
+  KOKKOS_FORCEINLINE_FUNCTION double value_of(Index i, Index entry = 0) const {
+    return value.size() == 0 ? 0 : value(entry).read<double>(i);
   }
   KOKKOS_FORCEINLINE_FUNCTION double weight_of(Index i) const {
     return weight.size() == 0 ? 1 : weight(0).read<double>(i);
   }
   KOKKOS_FORCEINLINE_FUNCTION bool is_usable(Index i) const {
-    return is_selected(i) && !is_nan(value_of(i)) && !is_nan(weight_of(i));
+    bool usable = is_selected(i) && !is_nan(weight_of(i));
+    for (Index v = 0; v < device::extent(value, 0); ++v) usable = usable && !is_nan(value_of(i, v));
+    return usable;
+  }
+
+  template <bool Quickly>
+  KOKKOS_FORCEINLINE_FUNCTION Index cell_of(Index i) const {
+    Index cell = 0;
+    for (Index a = 0; a < device::extent(axes, 0); ++a) {
+      const Axis& axis = axes(a);
+      const auto x = axis.of.read<double>(i);
+      const double subscript = Quickly ? axis.locate_quickly(x) : static_cast<double>(axis.locate(x));
+      if (!axis.holds(subscript)) return no_cell;
+      cell = append_subscript(cell, axis.bins, static_cast<Index>(subscript));
+    }
+    return cell;
   }
 };
 

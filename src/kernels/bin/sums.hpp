@@ -101,7 +101,6 @@ struct Sums {
     }
   }
 
- private:
   // Sets `field` to `value` if stale(field), and returns what it then holds.
   template <bool Shared, class Stale>
   KOKKOS_FORCEINLINE_FUNCTION static double update(double& field, double value, const Stale& stale) {
@@ -119,6 +118,7 @@ struct Sums {
     }
   }
 
+ private:
   template <bool Shared>
   KOKKOS_FORCEINLINE_FUNCTION static double origin(double& field, double value) {
     if (const double held = field; !is_nan(held)) return held;
@@ -139,8 +139,9 @@ inline constexpr Index byte_counter_padding = 128;
 // Counts alone, of fewer than 2^32 points, with 32 bits for each copy and cell. Returns the number of points counted.
 Index count_on_gpu(const Points& points, Index copies, const View<Index*>& counts);
 
-// The median of each cell, from the cells recorded in `points` and the counts in the first copy of `sums`.
-void find_medians(const Points& points, const Sums& sums, const View<double*>& medians, Variant variant);
+// The median of each cell, from the cells recorded in `points` and the counts in the first copy of `records`.
+using Medians = View<double*, Kokkos::LayoutStride>;
+void find_medians(const Points& points, const View<double***>& records, const Medians& medians, Variant variant);
 Index median_workspace_bytes(Index points, Index cells);
 
 }  // namespace miniapp::kernels::binning

@@ -1,0 +1,32 @@
+# The direction of the fibres in a noisy volume, from its structure tensor: they run where the values change least.
+# These are wound round the line x = y = -16, so the answer is known.
+params: {side: 96, layers: 24, output: out/fibres}
+
+stages:
+  - generate:
+      shape: ["${layers}", "${side}", "${side}"]
+      dims: [z, y, x]
+      dtype: float32
+      arrays: {volume: "cos(0.7 * hypot(x + 16, y + 16)) + cos(0.7 * z) + 0.1 * normal(1)"}
+  - label: {in: volume, coords: {y: {start: 16, step: 1}, x: {start: 16, step: 1}}, out: volume}
+
+  - stencil: {in: volume, kernel: gaussian, sigma: 1, boundary: valid, out: smooth}
+  - stencil: {in: smooth, kernel: derivative, axes: [x], accuracy: 4, out: dx}
+  - stencil: {in: smooth, kernel: derivative, axes: [y], accuracy: 4, out: dy}
+  - stencil: {in: smooth, kernel: derivative, axes: [z], accuracy: 4, out: dz}
+  - covariance: {bands: [dx, dy, dz], size: 9, boundary: valid, centered: false, out: structure}
+  - matrix: {in: structure, out: {eigenvectors: axes}}
+
+  # Column 0 belongs to the least eigenvalue. Its sign means nothing.
+  - compute:
+      fibre: "axes[..., ::3]"
+      along_x: "fibre[..., 0]"
+      along_y: "fibre[..., 1]"
+      heading: arctan2(along_y, along_x) * 180 / pi % 180
+      truth: 90 + arctan2(coord(heading, y), coord(heading, x)) * 180 / pi
+  - label: {in: heading, units: degree, out: heading}
+  - expect: {in: heading, equals: truth, atol: 2}
+  - expect: {in: "fibre[..., 2]", equals: 0, atol: 0.03}
+
+  - plot: {in: "heading[0]", file: "${output}.svg", title: Heading of the fibres}
+  - write: {file: "${output}.h5", arrays: [fibre, heading]}

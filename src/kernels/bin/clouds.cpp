@@ -1,0 +1,142 @@
+// The definition adds each cell of each cloud atomically. On a GPU neighbouring threads take the cells of one cloud
+// that are neighbours in memory, so that their atomic additions travel as one request.
+#include "kernels/bin/clouds.hpp"
+
+namespace miniapp::kernels::binning {
+namespace {
+
+using clouds::Ruler;
+using clouds::Share;
+using Counter = unsigned long long;  // The integer type that every backend adds atomically in hardware.
+
+std::vector<Ruler> rulers_of(const Binning& job) {
+  std::vector<Ruler> rulers;
+  auto stride = static_cast<double>(job.cells());
+  for (const BinAxis& axis : job.axes) {
+    Ruler& ruler = rulers.emplace_back();
+    ruler.of = Operand(axis.of);
+    ruler.cells = static_cast<double>(axis.bins);
+    ruler.stride = stride /= ruler.cells;
+    ruler.origin = ruler.low = axis.edges.front();
+    ruler.high = axis.edges.back();
+    ruler.scale = ruler.cells / (ruler.high - ruler.low);
+    ruler.shift = 0.5;
+    ruler.periodic = axis.periodic;
+    ruler.drops = !axis.periodic;
+  }
+  return rulers;
+}
+
+Index sums_of(const Binning& job) {
+  return job.wants(Statistic::sum) || job.wants(Statistic::mean) ? length(job.values) : 0;
+}
+
+// The definition also counts the terms of each cell, in a last field.
+Index record_width(const Binning& job, Variant variant) { return sums_of(job) + (variant == Variant::plain ? 2 : 1); }
+
+struct Atomically : Deposition {
+  View<Counter*> left_out;
+
+  // Whether the point is to be added. One thread of a point `counts` it if not.
+  KOKKOS_FORCEINLINE_FUNCTION bool admits(Index i, bool is_inside, bool counts) const {
+    if (is_inside && points.is_usable(i)) return true;
+    if (counts && points.is_selected(i)) Kokkos::atomic_add(&left_out(0), Counter{1});
+    return false;
+  }
+
+  template <class ForEachCell>
+  KOKKOS_FORCEINLINE_FUNCTION void add(Index copy, Index i, const ForEachCell& for_each_cell) const {
+    const double weight = points.weight_of(i);
+    for (Index field = 0; field <= sums; ++field) {
+      const double amount = field == 0 ? weight : weight * points.value_of(i, field - 1);
+      for_each_cell([&](Share share) { tally.add<true>(copy, share.at, field, clouds::part_of(share.part, amount)); });
+    }
+  }
+};
+
+template <int Width>
+struct DepositAny {
+  Atomically to;
+
+  KOKKOS_INLINE_FUNCTION void operator()(Index i) const {
+    const clouds::AnyCloud<Width> cloud(to.rulers, i);
+    if (!to.admits(i, cloud.is_inside(), true)) return;
+    to.add(to.tally.copy_of(i), i, [&](const auto& use) { cloud.for_each(use); });
+    if (device::extent(to.tally.records, 2) == to.sums + 1) return;
+    cloud.for_each([&](Share share) { to.tally.add<true>(0, share.at, to.sums + 1, 1); });
+  }
+};
+
+template <int Width, int Rank>
+struct DepositSmall {
+  Atomically to;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index thread) const {
+    const Index i = thread / Width;
+    const Index mine = thread - i * Width;
+    const clouds::SmallCloud<Width, Rank> cloud(to.rulers, i);
+    if (!to.admits(i, cloud.is_inside(), mine == 0)) return;
+    Share last = cloud.shares[Rank - 1][0];
+    MINIAPP_UNROLL
+    for (int k = 1; k < Width; ++k) last = mine == k ? cloud.shares[Rank - 1][k] : last;
+    to.add(to.tally.copy_of(i), i, [&](const auto& use) {
+      cloud.template for_each<Rank - 1>([&](Share row) { use(Share{row.at + last.at, row.part * last.part}); });
+    });
+  }
+};
+
+template <int Width>
+Index deposit_atomically(const Deposition& deposition, Variant variant) {
+  const Array counter = device::temporary(DType::int64, {1});
+  device::fill_bytes(*counter.buffer, 0);
+  const Atomically to{deposition, device::view<Counter*>(counter, 1)};
+  const Index rank = device::extent(to.rulers, 0);
+  if (variant == Variant::plain || rank > clouds::most_unrolled) {
+    device::for_each("miniapp::bin::plain_clouds", to.points.count, DepositAny<Width>{to});
+  } else {
+    clouds::with_constant(rank, [&](auto axes) {
+      device::for_each("miniapp::bin::clouds", to.points.count * Width, DepositSmall<Width, decltype(axes)::value>{to});
+    });
+  }
+  Index left_out = 0;
+  device::copy_to_host(counter, &left_out);
+  return left_out;
+}
+
+Index deposit(const Deposition& deposition, Cloud cloud, Variant variant) {
+  if constexpr (!device::is_gpu) {
+    if (variant == Variant::cpu) return deposit_clouds_on_cpu(deposition, cloud);
+  }
+  return (cloud == Cloud::cic ? deposit_atomically<2> : deposit_atomically<3>)(deposition, variant);
+}
+
+void store(const Tally& tally, Statistic statistic, const Array& result) {
+  const Index components = result.size() / tally.cells();
+  const auto out = device::view<double**>(result, tally.cells(), components);
+  device::for_each(
+      "miniapp::bin::statistic", tally.cells(), KOKKOS_LAMBDA(Index cell) {
+        for (Index c = 0; c < components; ++c) {
+          const double total = tally.total(cell, statistic == Statistic::weight ? 0 : c + 1);
+          out(cell, c) = statistic == Statistic::mean ? total / tally.total(cell, 0) : total;
+        }
+      });
+}
+
+}  // namespace
+
+BinSummary bin_clouds(const Binning& job, const Points& points, Variant variant) {
+  const device::Table<Ruler> rulers(rulers_of(job));
+  const TallyMemory memory(job, record_width(job, variant), variant);
+  const Tally tally = memory.tally();
+  BinSummary summary{deposit({points, rulers.view(), tally, sums_of(job)}, job.cloud, variant), 0};
+  for (const auto& [statistic, result] : job.results) store(tally, statistic, result);
+  if (variant == Variant::plain) summary.fullest = fullest(tally.records, sums_of(job) + 1);
+  return summary;
+}
+
+Index clouds_workspace_bytes(const Binning& job, Variant variant) {
+  return length(job.axes) * Index{sizeof(Ruler)} + Index{sizeof(Counter)} +
+         TallyMemory::size_bytes(job, record_width(job, variant), variant);
+}
+
+}  // namespace miniapp::kernels::binning

@@ -1,0 +1,55 @@
+#include "kernels/bin/tally.hpp"
+
+namespace miniapp::kernels::binning {
+
+// Clearing and merging them must stay a small part of the work, and of the memory.
+bool can_afford(const Binning& job, Index bytes_per_thread) {
+  return bytes_per_thread <=
+         std::max(Index{64} << 20, 8 * job.points()) / std::max<Index>(device::concurrency() - 1, 1);
+}
+
+Index copies_for(const Binning& job, Index width, Variant variant) {
+  if (variant == Variant::cpu) return can_afford(job, job.cells() * width * 8) ? device::concurrency() : 1;
+  Index copies = 1;  // A power of two.
+  while (variant == Variant::gpu && copies < 256 && copies * job.cells() < std::min(Index{1} << 17, job.points() / 8)) {
+    copies *= 2;
+  }
+  return copies;
+}
+
+TallyMemory::TallyMemory(const Binning& job, Index width, Variant variant)
+    : array_(device::temporary(DType::float64, {copies_for(job, width, variant), job.cells(), width})) {
+  device::fill_bytes(*array_.buffer, 0);
+}
+
+Index TallyMemory::size_bytes(const Binning& job, Index width, Variant variant) {
+  return element_count({copies_for(job, width, variant), job.cells(), width}) * Index{sizeof(double)};
+}
+
+Index count_selected(const Points& points) {
+  if (points.where.size() == 0) return points.count;
+  Index selected = 0;
+  device::reduce(
+      "miniapp::bin::selected", points.count,
+      KOKKOS_LAMBDA(Index i, Index & count) { count += points.is_selected(i) ? 1 : 0; }, Kokkos::Sum<Index>(selected));
+  return selected;
+}
+
+Index fullest(const View<double***>& records, Index field) {
+  double largest = 0;
+  device::reduce(
+      "miniapp::bin::fullest", device::extent(records, 1),
+      KOKKOS_LAMBDA(Index cell, double& most) { most = greater(most, records(0, cell, field)); },
+      Kokkos::Max<double>(largest));
+  return static_cast<Index>(largest);
+}
+
+BinSummary summarise(const Points& points, const View<double***>& records, Variant variant) {
+  double counted = 0;
+  device::reduce(
+      "miniapp::bin::total", device::extent(records, 1),
+      KOKKOS_LAMBDA(Index cell, double& total) { total += records(0, cell, 0); }, Kokkos::Sum<double>(counted));
+  return {count_selected(points) - static_cast<Index>(counted), variant == Variant::plain ? fullest(records, 0) : 0};
+}
+
+}  // namespace miniapp::kernels::binning

@@ -1,0 +1,191 @@
+// Where a point lies along the axes of a grid, and which cells get what share of it.
+#pragma once
+
+#include "kernels/cloud/cloud.hpp"
+#include "kernels/interval.hpp"
+#include "kernels/operand.hpp"
+
+namespace miniapp::kernels::clouds {
+
+// A point lies `fraction` of the way from the node `cell` to the next. Nodes are the cells' centres, or for Cloud::ngp
+// their lower edges; -1 is the node before the first. A `fraction` that is NaN is off the grid.
+struct Place {
+  double cell;
+  double fraction;
+};
+
+struct Share {
+  Index at;  // A position in the grid, or one axis's part of it.
+  double part;
+};
+
+// One axis. Whole numbers are doubles until the end, since AVX2 has little arithmetic on 64-bit integers.
+struct Ruler {
+  Operand of;  // The points' coordinates.
+  double cells = 1;
+  double first = 0;  // What subscript 0 adds to a position, and what each further one does.
+  double stride = 1;
+  double low = 0;  // The grid reaches from here to `high`; a periodic one repeats that.
+  double high = 0;
+  bool periodic = false;
+  bool drops = false;  // Whether shares beyond the ends are lost. Otherwise they go to the outermost cells.
+
+  // Node i lies at about origin + (i + shift) / scale.
+  double origin = 0;
+  double scale = 1;
+  double shift = 0;
+  const double* node_data = nullptr;  // Nodes -1 .. cells, where that formula is not exact.
+  bool is_roughly_even = true;        // The formula is off by less than a cell.
+  double safe = 1;                    // It serves for fractions closer to a half than this.
+
+  // The definition.
+  KOKKOS_INLINE_FUNCTION Place place(double x) const { return search(x, false); }
+
+  // The same to rounding, by arithmetic wherever that finds the right cell.
+  KOKKOS_FORCEINLINE_FUNCTION Place place_quickly(double x) const {
+    const Place guessed = guess(x);
+    return is_sure(x, guessed.fraction) ? guessed : settle(x);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Place guess(double x) const {
+    const double t = (x - origin) * scale - shift;
+    const double cell = lesser(std::floor(t), cells - 1);
+    return {cell, t - cell};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION bool is_sure(double x, double fraction) const {
+    return (x >= low) & (x < high) &
+           (std::fabs(fraction - 0.5) < safe);  // NOLINT(readability-implicit-bool-conversion)
+  }
+
+  MINIAPP_OUT_OF_LINE Place settle(double x) const { return search(x, is_roughly_even); }
+
+  // Cell k of a cloud that is `Width` cells wide.
+  template <int Width>
+  KOKKOS_FORCEINLINE_FUNCTION Share share(Place place, int k) const {
+    double subscript = place.cell + k;
+    double part = 1;
+    if constexpr (Width == 2) part = k == 0 ? 1 - place.fraction : place.fraction;
+    if constexpr (Width == 3) {
+      const double centre = lesser(greater(place.cell + (place.fraction < 0.5 ? 0 : 1), 0.0), cells - 1);
+      const double offset = place.fraction + (place.cell - centre);
+      const double side = 0.5 + (k - 1) * offset;
+      subscript = centre + (k - 1);
+      part = k == 1 ? 0.75 - offset * offset : 0.5 * side * side;
+    }
+    const double before = periodic ? cells - 1 : 0;
+    const double within = subscript < 0 ? before : subscript < cells ? subscript : cells - 1 - before;
+    const double kept_beyond = drops ? 0 : 1;
+    return {whole(first + within * stride), within == subscript ? part : kept_beyond * part};
+  }
+
+ private:
+  KOKKOS_FORCEINLINE_FUNCTION Place search(double x, bool near_guess) const {
+    if (periodic) x = wrapped(x, low, high);
+    if (!(x >= low && x <= high)) return {0, not_a_number};
+    if (node_data == nullptr) return guess(x);
+    const auto n = static_cast<Index>(cells);
+    const View<const double*> nodes = device::vector_at(node_data, n + 2);
+    const Index start = near_guess ? greater<Index>(static_cast<Index>(guess(x).cell), 0) : 0;
+    const Index i = last_not_above(nodes, start, near_guess ? lesser<Index>(3, n + 1 - start) : n + 1, x);
+    const double width = nodes(i + 1) - nodes(i);
+    return {static_cast<double>(i - 1), width > 0 ? (x - nodes(i)) / width : 0};
+  }
+};
+
+using Rulers = View<const Ruler*>;
+
+// Tuned kernels unroll the cloud over at most so many axes.
+inline constexpr int most_unrolled = 3;
+
+// Calls use(share) for each cell of a cloud over the axes Axis .. Rank - 1, given along(axis, k) for each.
+template <int Width, int Rank, int Axis = 0, class Along, class Use>
+KOKKOS_FORCEINLINE_FUNCTION void for_each_cell(Share so_far, const Along& along, const Use& use) {
+  if constexpr (Axis == Rank) {
+    use(so_far);
+  } else {
+    MINIAPP_UNROLL
+    for (int k = 0; k < Width; ++k) {
+      const Share next = along(Axis, k);
+      for_each_cell<Width, Rank, Axis + 1>({so_far.at + next.at, so_far.part * next.part}, along, use);
+    }
+  }
+}
+
+// The definition of one point's cloud, on any number of axes.
+template <int Width>
+class AnyCloud {
+ public:
+  KOKKOS_INLINE_FUNCTION AnyCloud(const Rulers& rulers, Index point) : rulers_(rulers) {
+    for (Index a = 0; a < device::extent(rulers, 0); ++a) {
+      places_[a] = rulers(a).place(rulers(a).of.template read<double>(point));
+      is_inside_ = is_inside_ && !is_nan(places_[a].fraction);
+      cells_ *= Width;
+    }
+  }
+
+  KOKKOS_INLINE_FUNCTION bool is_inside() const { return is_inside_; }
+
+  template <class Use>
+  KOKKOS_INLINE_FUNCTION void for_each(const Use& use) const {
+    for (int cell = 0; cell < cells_; ++cell) {
+      Share share{0, 1};
+      for (int a = 0, step = cells_ / Width; a < device::extent(rulers_, 0); ++a, step /= Width) {
+        const Share along = rulers_(a).template share<Width>(places_[a], cell / step % Width);
+        share = {share.at + along.at, share.part * along.part};
+      }
+      use(share);
+    }
+  }
+
+ private:
+  const Rulers& rulers_;
+  Place places_[max_rank] = {};
+  int cells_ = 1;
+  bool is_inside_ = true;
+};
+
+// The same in the registers of a GPU thread.
+template <int Width, int Rank>
+struct SmallCloud {
+  Share shares[std::size_t{Rank}][std::size_t{Width}];
+  bool inside = true;
+
+  KOKKOS_FORCEINLINE_FUNCTION SmallCloud(const Rulers& rulers, Index point) {
+    double x[std::size_t{Rank}];
+    MINIAPP_UNROLL
+    for (int a = 0; a < Rank; ++a) x[a] = rulers(a).of.template read<double>(point);
+    MINIAPP_UNROLL
+    for (int a = 0; a < Rank; ++a) {
+      const Place place = rulers(a).place_quickly(x[a]);
+      inside = inside && !is_nan(place.fraction);
+      MINIAPP_UNROLL
+      for (int k = 0; k < Width; ++k) shares[a][k] = rulers(a).template share<Width>(place, k);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION bool is_inside() const { return inside; }
+
+  // Over the first `Axes` axes.
+  template <int Axes = Rank, class Use>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each(const Use& use) const {
+    for_each_cell<Width, Axes>(
+        {0, 1}, [&](int a, int k) { return shares[a][k]; }, use);
+  }
+};
+
+// A share of nothing is nothing, even of NaN or infinity.
+KOKKOS_FORCEINLINE_FUNCTION double part_of(double part, double value) { return part == 0 ? 0 : part * value; }
+
+template <int N>
+using Constant = std::integral_constant<int, N>;
+
+// Calls use(Constant<n>()) for an n of 1, 2 or 3.
+template <class Use>
+void with_constant(Index n, const Use& use) {
+  if (n == 1) return use(Constant<1>());
+  if (n == 2) return use(Constant<2>());
+  use(Constant<3>());
+}
+
+}  // namespace miniapp::kernels::clouds

@@ -1,0 +1,35 @@
+// A Sampling in device memory. A complex number is two components.
+#pragma once
+
+#include "kernels/cloud/ruler.hpp"
+
+namespace miniapp::kernels::sampling {
+
+template <class T>
+struct Field {
+  clouds::Rulers rulers;
+  View<const T**> grid;  // cells x components
+  View<T**> result;      // points x components
+  T fill;
+  bool is_complex;
+
+  KOKKOS_FORCEINLINE_FUNCTION Index points() const { return device::extent(result, 0); }
+
+  // for_each_cell(use) calls use(share) for each cell of the point's cloud.
+  template <class ForEachCell>
+  KOKKOS_FORCEINLINE_FUNCTION void store(Index point, bool is_inside, const ForEachCell& for_each_cell) const {
+    for (Index c = 0; c < device::extent(result, 1); ++c) {
+      double sum = is_complex && c % 2 == 1 ? 0 : fill;
+      if (is_inside) {
+        sum = 0;
+        for_each_cell([&](clouds::Share share) { sum += clouds::part_of(share.part, grid(share.at, c)); });
+      }
+      result(point, c) = static_cast<T>(sum);
+    }
+  }
+};
+
+template <class T>
+void sample_on_cpu(const Field<T>& field, Cloud cloud);
+
+}  // namespace miniapp::kernels::sampling

@@ -1,0 +1,105 @@
+// The definition searches the nodes for every point. On a GPU the cloud of up to three axes is unrolled in registers,
+// so that all its loads are in flight together, and even axes need no search.
+#include "kernels/sample/sample.hpp"
+
+#include "kernels/sample/field.hpp"
+
+namespace miniapp::kernels {
+namespace sampling {
+namespace {
+
+using clouds::Ruler;
+
+// Finds how closely arithmetic gives the nodes.
+void fit_formula(Ruler& ruler, const std::vector<double>& nodes) {
+  ruler.origin = nodes[1];
+  ruler.scale = ruler.cells / (nodes.back() - nodes[1]);
+  double error = 0;
+  for (Index i = 1; i <= length(nodes) - 2; ++i) {
+    error = std::max(error, std::abs((nodes[to_size(i)] - ruler.origin) * ruler.scale - static_cast<double>(i - 1)));
+  }
+  if (nodes[0] != nodes[1]) error = std::max(error, std::abs((nodes[0] - ruler.origin) * ruler.scale + 1));
+  error += 2 * epsilon(DType::float64) * ruler.cells;
+  ruler.is_roughly_even = is_finite(ruler.scale) && error < 0.5;
+  ruler.safe = ruler.is_roughly_even && error <= sample_rounding ? 0.5 - error : -1;
+}
+
+std::vector<Ruler> rulers_of(const Sampling& job, const double* nodes) {
+  std::vector<Ruler> rulers;
+  double stride = 1;
+  for (const SampleAxis& axis : job.axes) stride *= static_cast<double>(axis.cells);
+  for (const SampleAxis& axis : job.axes) {
+    Ruler& ruler = rulers.emplace_back();
+    ruler.of = Operand(axis.at);
+    ruler.cells = static_cast<double>(axis.cells);
+    stride /= ruler.cells;
+    ruler.first = axis.falls ? (ruler.cells - 1) * stride : 0;
+    ruler.stride = axis.falls ? -stride : stride;
+    ruler.low = axis.low;
+    ruler.high = axis.high;
+    ruler.periodic = axis.periodic;
+    if (axis.nodes.empty()) {
+      ruler.shift = job.cloud == Cloud::ngp ? -0.5 : 0;
+    } else {
+      ruler.node_data = nodes;
+      fit_formula(ruler, axis.nodes);
+    }
+    nodes += axis.nodes.size();
+  }
+  return rulers;
+}
+
+template <class T, class PointCloud>
+struct Sample {
+  Field<T> field;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index point) const {
+    const PointCloud cloud(field.rulers, point);
+    field.store(point, cloud.is_inside(), [&](const auto& use) { cloud.for_each(use); });
+  }
+};
+
+template <class T>
+void sample_as(const Sampling& job, const clouds::Rulers& rulers, Variant variant) {
+  const Index points = job.axes.front().at.size();
+  const Index components = job.result.size_bytes() / points / Index{sizeof(T)};
+  const Field<T> field{
+      rulers, device::view<const T**>(job.grid, job.grid.size_bytes() / components / Index{sizeof(T)}, components),
+      device::view<T**>(job.result, points, components), static_cast<T>(job.fill), is_complex(job.grid.dtype)};
+  if constexpr (!device::is_gpu) {
+    if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud);
+  }
+  clouds::with_constant(static_cast<Index>(job.cloud), [&](auto constant) {
+    constexpr int width = decltype(constant)::value;
+    if (variant == Variant::plain || length(job.axes) > clouds::most_unrolled) {
+      return device::for_each("miniapp::sample::plain", points, Sample<T, clouds::AnyCloud<width>>{field});
+    }
+    clouds::with_constant(length(job.axes), [&](auto rank) {
+      using Small = clouds::SmallCloud<decltype(constant)::value, decltype(rank)::value>;
+      device::for_each("miniapp::sample::unrolled", points, Sample<T, Small>{field});
+    });
+  });
+}
+
+}  // namespace
+}  // namespace sampling
+
+void sample(const Sampling& job, Variant variant) {
+  using namespace sampling;
+  if (job.result.size() == 0) return;
+  std::vector<double> all_nodes;
+  for (const SampleAxis& axis : job.axes) all_nodes.insert(all_nodes.end(), axis.nodes.begin(), axis.nodes.end());
+  const device::Table<double> nodes(all_nodes);
+  const device::Table<Ruler> rulers(rulers_of(job, nodes.view().data()));
+  (is_single(job.grid.dtype) ? sample_as<float> : sample_as<double>)(job, rulers.view(), variant);
+}
+
+Index workspace_bytes(const Sampling& job) {
+  Index bytes = length(job.axes) * Index{sizeof(clouds::Ruler)};
+  for (std::size_t a = 0; a < job.axes.size(); ++a) {
+    if (job.grid.axes[a].coordinates) bytes += (job.axes[a].cells + 2) * Index{sizeof(double)};
+  }
+  return bytes;
+}
+
+}  // namespace miniapp::kernels

@@ -1,0 +1,42 @@
+// A grid's values at points.
+#pragma once
+
+#include <vector>
+
+#include "core/array.hpp"
+#include "kernels/cloud/cloud.hpp"
+#include "kernels/variant.hpp"
+
+namespace miniapp::kernels {
+
+// Within its reach, a cloud that passes the end of an axis takes the outermost value there.
+struct SampleAxis {
+  Array at;  // The points' coordinates: real, and of one shape on all axes.
+  Index cells = 1;
+  bool periodic = false;
+  bool falls = false;  // Then all that follows is of the cells in reverse order.
+
+  // Rising: the cells' centres, with one more before and after them; for Cloud::ngp their edges, with the first one
+  // twice. Empty if the centres are 0, 1, ...
+  std::vector<double> nodes;
+  double low = 0;  // The reach; of a periodic axis, one period.
+  double high = 0;
+};
+
+struct Sampling {
+  Array grid;  // Contiguous and inexact, with the sampled axes first.
+  std::vector<SampleAxis> axes;
+  Cloud cloud = Cloud::cic;
+  double fill = 0;
+  Array result;  // Points x the grid's other axes, in its dtype.
+};
+
+void sample(const Sampling& sampling, Variant variant);
+
+// Does not need the nodes, and allows for them on the axes that have coordinates in `grid`.
+Index workspace_bytes(const Sampling& sampling);
+
+// Tuned variants may be off by so much of the distance between two cells.
+inline constexpr double sample_rounding = 0x1p-40;
+
+}  // namespace miniapp::kernels

@@ -1,0 +1,93 @@
+#include "kernels/solve/solve.hpp"
+
+#include <algorithm>
+
+#include "stages/common.hpp"
+#include "stages/spacing.hpp"
+
+namespace miniapp::stages {
+namespace {
+
+using kernels::Equation;
+using kernels::Wall;
+
+const std::vector<std::string>& wall_names() {
+  static const std::vector<std::string> names{"periodic", "dirichlet", "neumann", "wrap"};
+  return names;
+}
+
+Wall wall_of(const Options& options, const Neighbourhood& along, const kernels::Problem& problem, std::size_t a) {
+  if (options.has("boundary")) return static_cast<Wall>(along.per_axis("boundary")[a].choice(wall_names()) % 3);
+  if (problem.in.axes[a].periodic) return Wall::periodic;
+  if (problem.equation == Equation::fill) return Wall::neumann;
+  throw deck_error("axis {} is not periodic, so equation: poisson needs a \"boundary\": dirichlet, neumann or periodic",
+                   describe(problem.in.axes[a], a));
+}
+
+void report(const kernels::Convergence& reached, const kernels::Problem& problem, Context& context) {
+  if (!(reached.residual <= problem.tolerance)) {
+    throw data_error("no convergence: the residual is {:.3g} after {} iterations, and \"tolerance\" is {:g}; {}",
+                     reached.residual, reached.iterations, problem.tolerance,
+                     reached.stalled ? "float64 can do no better on this grid, so raise \"tolerance\""
+                                     : "raise \"max_iterations\" or \"tolerance\"");
+  }
+  context.record.figures = {{"iterations", reached.iterations}, {"residual", reached.residual}};
+  context.record.remark = fmt::format("after {} iterations, residual {:.1e}", reached.iterations, reached.residual);
+}
+
+Task plan(const Node& node, const Stage& self, Context& context) {
+  const Options options(node, self.options);
+  const auto problem = std::make_shared<kernels::Problem>();
+  problem->equation = static_cast<Equation>(options.choice("equation"));
+  const Array in = context.real_input(options["in"]);
+  if (in.rank() < 1 || in.rank() > 3) throw options["in"].error("has {} axes; give 1 to 3", in.rank());
+  if (std::any_of(in.axes.begin(), in.axes.end(), [](const Axis& axis) { return axis.component; })) {
+    throw options["in"].error("has a component axis; solve for one component at a time, as in \"u[..., 0]\"");
+  }
+  problem->in = context.contiguous(in, DType::float64);
+  problem->tolerance = options["tolerance"].finite_number();
+  if (!(problem->tolerance > 0 && problem->tolerance < 1)) throw options["tolerance"].error("must be between 0 and 1");
+  problem->most_iterations = options["max_iterations"].integer_at_least(1);
+
+  const Neighbourhood along(options, in);
+  for (std::size_t a = 0; a < in.rank(); ++a)
+    problem->axes.push_back({in.shape[a], 1, wall_of(options, along, *problem, a)});
+  const std::vector<Spacing> spacings = spacings_of(options, along, in);
+  const auto known = std::make_shared<bool>(false);
+  context.when_known(coordinates_of(spacings), [=] {
+    for (std::size_t a = 0; a < spacings.size(); ++a) problem->axes[a].spacing = spacings[a].even();
+    *known = true;
+  });
+  problem->out = context.result(options["out"], Array::make(DType::float64, in.shape, in.axes,
+                                                            problem->equation == Equation::fill ? in.units : ""));
+
+  Task task;
+  task.run = [=, &context](Variant variant, Index /*step*/) {
+    report(kernels::solve(*problem, variant), *problem, context);
+  };
+  task.workspace_bytes = [=](Variant /*variant*/) { return kernels::workspace_bytes(*problem, *known); };
+  task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
+    return kernels::Tolerance{100 * std::max(problem->tolerance, 1e-13) * kernels::largest_finite(plain), 0};
+  };
+  return task;
+}
+
+}  // namespace
+
+Stage solve_stage() {
+  return {
+      "solve",
+      "Poisson's equation, or smooth values for the NaN cells, on 1 to 3 axes",
+      {Option("equation", "name", "poisson: L u = in; fill: L u = 0 where in is NaN", Option::required)
+           .one_of({"poisson", "fill"}),
+       Option("in", "array", "the source, or the grid with gaps", Option::required),
+       Option(
+           "boundary", "per axis",
+           "dirichlet: 0 beyond the edge; neumann: no slope there, and the default of fill; periodic on periodic axes")
+           .one_of(wall_names()),
+       spacing_option(), Option("tolerance", "number", "the relative residual to reach").fallback("1e-10"),
+       Option("max_iterations", "integer", "after which it is an error not to have").fallback("500"), out_option()},
+      plan};
+}
+
+}  // namespace miniapp::stages
