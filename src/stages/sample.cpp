@@ -121,7 +121,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
 
   Task task;
   task.run = [=](Variant variant, Index /*step*/) { kernels::sample(*job, variant); };
-  task.workspace_bytes = [=](Variant /*variant*/) { return kernels::workspace_bytes(*job); };
+  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(*job, variant); };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
     if (job->cloud == Cloud::ngp) return kernels::Tolerance{};
     return kernels::Tolerance{4 * static_cast<double>(rank) * kernels::sample_rounding * kernels::largest_finite(in),

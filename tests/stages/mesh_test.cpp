@@ -42,6 +42,27 @@ TEST(CloudStage, ConservesWeightOnAGridTooLargeForEachThreadToHaveItsOwn) {
                     "reduce: {in: w, out: {sum: r}}", "5000"));
 }
 
+// Clouds keep the first moment, and sampling gives a linear field back, in whatever order the points are served.
+TEST(CloudStage, PointsThatQueueForManyPartsOfAGrid) {
+  for (const char* method : {"cic", "tsc"}) {
+    EXPECT_TRUE(gives(fmt::format(R"(
+  - generate: {{shape: [60000], arrays: {{x: 2 + 396 * uniform(1), y: 2 + 296 * uniform(2), w: uniform(3) / 1e5}}}}
+  - bin: {{axes: [{{of: x, bins: 400, range: [0, 400]}}, {{of: y, bins: 300, range: [0, 300]}}], value: w, method: {0}, out: {{sum: rho}}}}
+  - compute: {{u: 'coord(rho, x) - 2 * coord(rho, y)', want: x - 2 * y}}
+  - sample: {{in: 'u[::-1]', at: [x, y], method: {0}, out: got}}
+  - expect: {{in: got, equals: want, atol: 1e-10}}
+  - contract: {{spec: "i,i->", in: [want, w], out: moment}})",
+                                  method),
+                      "contract: {spec: 'ij,ij->', in: [u, rho], out: r}", "moment"));
+  }
+}
+
+TEST(CloudStage, AnInfiniteWeightReachesOnlyCellsWithAShare) {
+  EXPECT_TRUE(gives(list_of("x", {"1.5"}) + list_of("w", {"inf"}),
+                    "bin: {axes: [{of: x, bins: 4, range: [0, 4]}], weight: w, method: cic, out: {weight: r}}",
+                    "[0, inf, 0, 0]"));
+}
+
 TEST(CloudStage, RefusesWhatNeedsNgp) {
   const std::string x = list_of("x", {"1"});
   EXPECT_THAT(refuses(x, "bin: {axes: [{of: x, bins: 2}], method: cic, out: {count: r}}"),

@@ -34,6 +34,13 @@ Index sums_of(const Binning& job) {
 // The definition also counts the terms of each cell, in a last field.
 Index record_width(const Binning& job, Variant variant) { return sums_of(job) + (variant == Variant::plain ? 2 : 1); }
 
+// A record's load is what the point adds to each field, or nothing where that is 1.
+clouds::Sorting sorting_of(const Binning& job) {
+  const Index fields = sums_of(job) + 1;
+  const Index load = fields == 1 && !job.weight ? 0 : fields;
+  return {job.points(), job.cells(), fields * Index{sizeof(double)}, 1 + length(job.axes) + load};
+}
+
 struct Atomically : Deposition {
   View<Counter*> left_out;
 
@@ -103,11 +110,11 @@ Index deposit_atomically(const Deposition& deposition, Variant variant) {
   return left_out;
 }
 
-Index deposit(const Deposition& deposition, Cloud cloud, Variant variant) {
+Index deposit(const Deposition& deposition, const Binning& job, Variant variant) {
   if constexpr (!device::is_gpu) {
-    if (variant == Variant::cpu) return deposit_clouds_on_cpu(deposition, cloud);
+    if (variant == Variant::cpu) return deposit_clouds_on_cpu(deposition, job.cloud, sorting_of(job));
   }
-  return (cloud == Cloud::cic ? deposit_atomically<2> : deposit_atomically<3>)(deposition, variant);
+  return (job.cloud == Cloud::cic ? deposit_atomically<2> : deposit_atomically<3>)(deposition, variant);
 }
 
 void store(const Tally& tally, Statistic statistic, const Array& result) {
@@ -128,7 +135,7 @@ BinSummary bin_clouds(const Binning& job, const Points& points, Variant variant)
   const device::Table<Ruler> rulers(rulers_of(job));
   const TallyMemory memory(job, record_width(job, variant), variant);
   const Tally tally = memory.tally();
-  BinSummary summary{deposit({points, rulers.view(), tally, sums_of(job)}, job.cloud, variant), 0};
+  BinSummary summary{deposit({points, rulers.view(), tally, sums_of(job)}, job, variant), 0};
   for (const auto& [statistic, result] : job.results) store(tally, statistic, result);
   if (variant == Variant::plain) summary.fullest = fullest(tally.records, sums_of(job) + 1);
   return summary;
@@ -136,6 +143,7 @@ BinSummary bin_clouds(const Binning& job, const Points& points, Variant variant)
 
 Index clouds_workspace_bytes(const Binning& job, Variant variant) {
   return length(job.axes) * Index{sizeof(Ruler)} + Index{sizeof(Counter)} +
+         (variant == Variant::cpu ? sorting_of(job).size_bytes() : 0) +
          TallyMemory::size_bytes(job, record_width(job, variant), variant);
 }
 

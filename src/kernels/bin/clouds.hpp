@@ -3,6 +3,7 @@
 
 #include "kernels/bin/tally.hpp"
 #include "kernels/cloud/ruler.hpp"
+#include "kernels/cloud/sorting.hpp"
 
 namespace miniapp::kernels::binning {
 
@@ -15,6 +16,6 @@ struct Deposition {
 };
 
 // Returns how many of the selected points it left out.
-Index deposit_clouds_on_cpu(const Deposition& deposition, Cloud cloud);
+Index deposit_clouds_on_cpu(const Deposition& deposition, Cloud cloud, const clouds::Sorting& sorting);
 
 }  // namespace miniapp::kernels::binning

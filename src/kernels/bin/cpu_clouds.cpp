@@ -1,9 +1,9 @@
-// Clouds for the CPU: a block's are found in vector registers, and its cells are asked for a block ahead. Each thread
+// Clouds for the CPU: a block's are found in vector registers, and queue for their part of the grid. Each thread
 // adds to a grid of its own, without atomics.
 #include <atomic>
 
 #include "kernels/bin/clouds.hpp"
-#include "kernels/cloud/cpu_block.hpp"
+#include "kernels/cloud/cpu_queues.hpp"
 
 namespace miniapp::kernels::binning {
 namespace {
@@ -15,16 +15,16 @@ class Amounts {
  public:
   Amounts() {
     std::fill_n(amounts_[0], block_size, 1);
-    std::fill_n(verdicts_, block_size, used);
+    std::fill_n(verdicts_, block_size, finite);
   }
 
-  enum Verdict : int { unselected, unusable, used };
+  enum Verdict : int { unselected, unusable, infinite, finite };
   Verdict verdict(Index i) const { return verdicts_[i]; }
   double operator()(Index field, Index i) const { return amounts_[field][i]; }
 
   void fetch(const Points& points, Index first, Index n) {
     if (points.weight.size() + points.value.size() + points.where.size() == 0) return;
-    std::fill_n(verdicts_, block_size, used);
+    std::fill_n(verdicts_, block_size, finite);
     const auto usable = [&](const Operand& operand) {
       const double* x = operand.whole_block<block_size>(first, n, room_);
       for (Index i = 0; i < block_size; ++i) verdicts_[i] = is_nan(x[i]) ? unusable : verdicts_[i];
@@ -34,6 +34,10 @@ class Amounts {
     for (Index v = 0; v < device::extent(points.value, 0); ++v) {
       const double* x = usable(points.value(v));
       for (Index i = 0; i < block_size; ++i) amounts_[v + 1][i] = amounts_[0][i] * x[i];
+    }
+    for (Index field = 0; field <= device::extent(points.value, 0); ++field) {
+      for (Index i = 0; i < block_size; ++i)
+        verdicts_[i] = lesser(verdicts_[i], is_finite(amounts_[field][i]) ? finite : infinite);
     }
     if (points.where.size() == 0) return;
     const double* x = points.where(0).whole_block<block_size>(first, n, room_);
@@ -46,56 +50,83 @@ class Amounts {
   Verdict verdicts_[block_size] = {};
 };
 
-// Adds the points [begin, end) to one copy. Returns how many of the selected ones it left out.
-template <class Block, bool Shared>
-Index deposit_run(const Deposition& to, Index copy, Index begin, Index end) {
-  const View<double**> grid = Kokkos::subview(to.tally.records, copy, Kokkos::ALL, Kokkos::ALL);
+struct Run {
+  const Deposition& to;
+  const clouds::Sorting& sorting;
+  const Array& room;
+  Index thread;
+  Index begin;
+  Index end;
+};
+
+// Returns how many of the selected points it left out.
+template <int Width, int Rank, bool Shared>
+Index deposit_run(const Run& run) {
+  const Deposition& to = run.to;
+  const Index copy = Shared ? 0 : run.thread;
   const Index fields = to.sums + 1;
+  const auto grid = device::vector_at(&to.tally.records(copy, 0, 0), to.tally.cells() * fields);
+  const auto add = [grid](Index at, double term) {
+    if constexpr (Shared) {
+      Kokkos::atomic_add(&grid(at), term);
+    } else {
+      grid(at) += term;
+    }
+  };
+  const auto serve = [add, fields, has_load = run.sorting.width > 1 + Rank](const auto& cloud) {
+    if (!has_load) return cloud.for_each_cell([&](clouds::Share share) { add(share.at, share.part); });
+    for (Index field = 0; field < fields; ++field) {
+      const double amount = cloud.load(field);
+      cloud.for_each_cell([&](clouds::Share share) { add(share.at + field, share.part * amount); });
+    }
+  };
+
+  clouds::Queues<Width, Rank, double> queues(run.sorting, run.room, run.thread, to.rulers,
+                                             Kokkos::subview(to.tally.records, copy, Kokkos::ALL, Kokkos::ALL));
+  clouds::Block<Width, Rank> block(to.rulers);
   Amounts amounts;
   Index left_out = 0;
-  Block::for_each(to.rulers, begin, end, [&](const Block& block, const Block& next) {
-    amounts.fetch(to.points, block.first(), block.size());
-    for (Index i = 0; i < block.size(); ++i) {
-      next.prefetch(grid, i);
-      if (amounts.verdict(i) != Amounts::used || !block.is_inside(i)) {
+  for (Index first = run.begin; first < run.end; first += block_size) {
+    const Index count = std::min(block_size, run.end - first);
+    block.locate(first, count);
+    amounts.fetch(to.points, first, count);
+    for (Index i = 0; i < count; ++i) {
+      if (amounts.verdict(i) == Amounts::finite && !is_nan(block.corner(i))) {
+        queues.push(
+            block, i, [&](Index field) { return amounts(field, i); }, serve);
+      } else if (amounts.verdict(i) < Amounts::infinite || !block.is_inside(i)) {
         left_out += amounts.verdict(i) == Amounts::unselected ? 0 : 1;
-        continue;
-      }
-      for (Index field = 0; field < fields; ++field) {
-        const double amount = amounts(field, i);
-        if (Shared || !is_finite(amount)) {
-          block.for_each_cell(i, [&](clouds::Share share) {
-            to.tally.add<Shared>(copy, share.at, field, clouds::part_of(share.part, amount));
-          });
-        } else {
-          block.for_each_cell(i, [&](clouds::Share share) { grid(share.at, field) += share.part * amount; });
-        }
+      } else {
+        block.for_each_cell(i, [&](clouds::Share share) {
+          for (Index field = 0; field < fields; ++field)
+            add(share.at * fields + field, clouds::part_of(share.part, amounts(field, i)));
+        });
       }
     }
-  });
+  }
+  queues.finish(serve);
   return left_out;
 }
 
-template <class Block>
-Index deposit_blocks(const Deposition& to) {
-  const Index threads = device::concurrency();
-  std::atomic<Index> left_out{0};
-  device::for_each_share("miniapp::bin::clouds", to.points.count, threads, [&](Index share, Index begin, Index end) {
-    left_out += to.tally.copies() < threads ? deposit_run<Block, true>(to, 0, begin, end)
-                                            : deposit_run<Block, false>(to, share, begin, end);
-  });
-  return left_out;
+template <int Width, int Rank>
+Index deposit_share(const Run& run) {
+  return run.to.tally.copies() < device::concurrency() ? deposit_run<Width, Rank, true>(run)
+                                                       : deposit_run<Width, Rank, false>(run);
 }
 
 }  // namespace
 
-Index deposit_clouds_on_cpu(const Deposition& to, Cloud cloud) {
-  Index left_out = 0;
-  clouds::with_constant(device::extent(to.rulers, 0), [&](auto axes) {
-    constexpr int inner = decltype(axes)::value;
-    left_out =
-        cloud == Cloud::cic ? deposit_blocks<clouds::Block<2, inner>>(to) : deposit_blocks<clouds::Block<3, inner>>(to);
-  });
+Index deposit_clouds_on_cpu(const Deposition& to, Cloud cloud, const clouds::Sorting& sorting) {
+  const Array room = device::temporary(DType::float64, sorting.shape());
+  std::atomic<Index> left_out{0};
+  device::for_each_share(
+      "miniapp::bin::clouds", to.points.count, device::concurrency(), [&](Index share, Index begin, Index end) {
+        const Run run{to, sorting, room, share, begin, end};
+        clouds::with_constant(device::extent(to.rulers, 0), [&](auto axes) {
+          constexpr int rank = decltype(axes)::value;
+          left_out += cloud == Cloud::cic ? deposit_share<2, rank>(run) : deposit_share<3, rank>(run);
+        });
+      });
   return left_out;
 }
 

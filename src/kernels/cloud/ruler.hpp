@@ -19,6 +19,15 @@ struct Share {
   double part;
 };
 
+// The part of cell k, for a point `offset` beyond the centre of the first of two cells, or of the middle of three.
+template <int Width>
+KOKKOS_FORCEINLINE_FUNCTION double part_at(double offset, int k) {
+  if (Width == 1) return 1;
+  if (Width == 2) return k == 0 ? 1 - offset : offset;
+  const double side = k == 0 ? 0.5 - offset : 0.5 + offset;
+  return k == 1 ? 0.75 - offset * offset : 0.5 * side * side;
+}
+
 // One axis. Whole numbers are doubles until the end, since AVX2 has little arithmetic on 64-bit integers.
 struct Ruler {
   Operand of;  // The points' coordinates.
@@ -64,15 +73,13 @@ struct Ruler {
   template <int Width>
   KOKKOS_FORCEINLINE_FUNCTION Share share(Place place, int k) const {
     double subscript = place.cell + k;
-    double part = 1;
-    if constexpr (Width == 2) part = k == 0 ? 1 - place.fraction : place.fraction;
+    double offset = place.fraction;
     if constexpr (Width == 3) {
       const double centre = lesser(greater(place.cell + (place.fraction < 0.5 ? 0 : 1), 0.0), cells - 1);
-      const double offset = place.fraction + (place.cell - centre);
-      const double side = 0.5 + (k - 1) * offset;
+      offset += place.cell - centre;
       subscript = centre + (k - 1);
-      part = k == 1 ? 0.75 - offset * offset : 0.5 * side * side;
     }
+    const double part = part_at<Width>(offset, k);
     const double before = periodic ? cells - 1 : 0;
     const double within = subscript < 0 ? before : subscript < cells ? subscript : cells - 1 - before;
     const double kept_beyond = drops ? 0 : 1;

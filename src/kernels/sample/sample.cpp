@@ -49,6 +49,13 @@ std::vector<Ruler> rulers_of(const Sampling& job, const double* nodes) {
   return rulers;
 }
 
+// A record's load is the point's number.
+clouds::Sorting sorting_of(const Sampling& job) {
+  Index cells = 1;
+  for (const SampleAxis& axis : job.axes) cells *= axis.cells;
+  return {job.axes.front().at.size(), cells, job.grid.size_bytes() / cells, length(job.axes) + 2};
+}
+
 template <class T, class PointCloud>
 struct Sample {
   Field<T> field;
@@ -67,7 +74,7 @@ void sample_as(const Sampling& job, const clouds::Rulers& rulers, Variant varian
       rulers, device::view<const T**>(job.grid, job.grid.size_bytes() / components / Index{sizeof(T)}, components),
       device::view<T**>(job.result, points, components), static_cast<T>(job.fill), is_complex(job.grid.dtype)};
   if constexpr (!device::is_gpu) {
-    if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud);
+    if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud, sorting_of(job));
   }
   clouds::with_constant(static_cast<Index>(job.cloud), [&](auto constant) {
     constexpr int width = decltype(constant)::value;
@@ -94,12 +101,13 @@ void sample(const Sampling& job, Variant variant) {
   (is_single(job.grid.dtype) ? sample_as<float> : sample_as<double>)(job, rulers.view(), variant);
 }
 
-Index workspace_bytes(const Sampling& job) {
+Index workspace_bytes(const Sampling& job, Variant variant) {
+  if (job.result.size() == 0) return 0;
   Index bytes = length(job.axes) * Index{sizeof(clouds::Ruler)};
   for (std::size_t a = 0; a < job.axes.size(); ++a) {
     if (job.grid.axes[a].coordinates) bytes += (job.axes[a].cells + 2) * Index{sizeof(double)};
   }
-  return bytes;
+  return bytes + (variant == Variant::cpu ? sampling::sorting_of(job).size_bytes() : 0);
 }
 
 }  // namespace miniapp::kernels

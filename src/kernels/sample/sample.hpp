@@ -34,7 +34,7 @@ struct Sampling {
 void sample(const Sampling& sampling, Variant variant);
 
 // Does not need the nodes, and allows for them on the axes that have coordinates in `grid`.
-Index workspace_bytes(const Sampling& sampling);
+Index workspace_bytes(const Sampling& sampling, Variant variant);
 
 // Tuned variants may be off by so much of the distance between two cells.
 inline constexpr double sample_rounding = 0x1p-40;
