@@ -2,12 +2,16 @@
 # Runs a deck on one node. Submit it from the project's folder, after scripts/build.
 #   CPU node:  sbatch --cpus-per-task=32 scripts/job.slurm inputs/input.yaml
 #   GPU node:  sbatch --gpus=1 scripts/job.slurm inputs/input.yaml
+# A deck with a checkpoint is saved five minutes before the time limit, and the job requeued to go on from it.
 # Further arguments go to miniapp. MINIAPP names a program other than the one chosen below.
 #SBATCH --job-name=miniapp
 #SBATCH --nodes=1
 #SBATCH --ntasks=1
 #SBATCH --time=00:30:00
 #SBATCH --output=miniapp-%j.log
+#SBATCH --open-mode=append
+#SBATCH --requeue
+#SBATCH --signal=USR1@300
 set -euo pipefail
 
 preset=openmp
@@ -16,6 +20,9 @@ preset=openmp
 # The OpenMP runtime reads these before the program starts, so only a script can bind its threads.
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1} OMP_PROC_BIND=spread OMP_PLACES=cores
 
+status=0
 # srun does not inherit --cpus-per-task from sbatch in every version of Slurm.
 srun --cpus-per-task="$OMP_NUM_THREADS" "${MINIAPP:-build/$preset/miniapp}" \
-  --report "miniapp-${SLURM_JOB_ID}.json" "${@:-inputs/input.yaml}"
+  --restart --report "miniapp-${SLURM_JOB_ID}.json" "${@:-inputs/input.yaml}" || status=$?
+if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
+exit "$status"

@@ -31,6 +31,7 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   pipeline::Settings& settings = request.settings;
   std::string kernels = "tuned";
   std::string memory;
+  std::string walltime;
   std::string listed;
   bool schema = false;
   bool reference = false;
@@ -56,6 +57,8 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   app.add_option("--report", settings.report_path, "Write times and bytes as JSON")->type_name("FILE");
   app.add_option("--repeat", settings.repeat, "Run each computing stage N times, and give the median time")
       ->type_name("N");
+  app.add_flag("--restart", settings.restart, "Go on from the deck's checkpoint, if it is there");
+  app.add_option("--walltime", walltime, "Save and exit 75 before this many seconds, or HH:MM:SS")->type_name("TIME");
   app.add_flag("--quiet", request.quiet, "Print only warnings and errors");
   app.add_option("--list", listed, "Show what a data file holds, and a read stage for it")->type_name("FILE");
   app.add_flag("--schema", schema, "Print a JSON Schema of decks, for editors");
@@ -93,25 +96,28 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   if (settings.repeat < 1) throw deck_error("--repeat {} must be at least 1", settings.repeat);
   if (kernels != "tuned") settings.variant = kernels == "plain" ? kernels::Variant::plain : kernels::Variant::gpu;
   if (app.count("--memory") > 0) settings.memory_bytes = pipeline::parse_size(memory);
+  if (app.count("--walltime") > 0) settings.walltime = pipeline::parse_walltime(walltime);
   if (request.deck != "-") settings.deck_path = request.deck;
   return request;
 }
 
 void run(const Request& request) {
   const deck::Deck deck = deck::load_deck(request.deck, request.overrides);
+  if (deck.checkpoint && !request.check) pipeline::catch_stop_signals();
   pipeline::Console console(std::cout, std::cerr,
                             request.quiet ? pipeline::Console::quiet : pipeline::Console::style_of_standard_output());
   const device::Runtime runtime(request.kokkos_flags);
-  const pipeline::Plan plan =
-      pipeline::make_plan(deck, request.settings, [&](const std::string& warning) { console.warn(warning); });
+  const Warn warn = [&](const std::string& warning) { console.warn(warning); };
+  const pipeline::Plan plan = pipeline::make_plan(deck, request.settings, warn);
   if (request.check) return console.say(pipeline::describe_plan(plan));
 
-  console.say(pipeline::table_heading());
+  pipeline::Keeper keeper(plan, request.settings, warn);
+  console.say(keeper.describe_start() + pipeline::table_heading());
   auto running = plan.stages.begin();
   const auto watch = [&] { console.watch(running == plan.stages.end() ? "" : running->name); };
   watch();
   const std::vector<pipeline::Outcome> outcomes =
-      pipeline::run_plan(plan, request.settings, [&](const pipeline::Outcome& outcome) {
+      pipeline::run_plan(plan, request.settings, keeper, [&](const pipeline::Outcome& outcome) {
         console.say(pipeline::table_line(outcome));
         ++running;
         watch();
@@ -119,6 +125,7 @@ void run(const Request& request) {
   if (!request.settings.report_path.empty()) {
     io::write_text_file(request.settings.report_path, pipeline::json_report(plan, request.settings, outcomes));
   }
+  keeper.finish();
   console.say(
       fmt::format("Done. Peak memory: {} ({}).\n", describe_bytes(device::peak_bytes()), pipeline::describe_backend()));
 }
@@ -129,6 +136,7 @@ void run(const Request& request) {
 int main(int argc, char** argv) {
   using miniapp::ExitCode;
   std::signal(SIGXFSZ, SIG_IGN);  // A file that passes its limit is then a failed write, which is cleaned up.
+  std::signal(SIGUSR1, SIG_IGN);  // A scheduler's warning is no reason to end a run that has no checkpoint.
   try {
     if (const auto request = miniapp::parse_command_line({argv + 1, argv + argc})) miniapp::run(*request);
     return static_cast<int>(ExitCode::done);

@@ -162,10 +162,12 @@ Numbers window_values(const Numbers& input, const Window& window, Index result, 
 
 DeckRun run_deck(const std::string& text, const pipeline::Settings& settings) {
   DeckRun run;
-  const pipeline::Plan plan = pipeline::make_plan(deck::parse_deck(text, "deck.yaml", {}), settings,
-                                                  [&](const std::string& warning) { run.warnings += warning + "\n"; });
-  pipeline::run_plan(plan, settings,
+  const Warn warn = [&](const std::string& warning) { run.warnings += warning + "\n"; };
+  const pipeline::Plan plan = pipeline::make_plan(deck::parse_deck(text, "deck.yaml", {}), settings, warn);
+  pipeline::Keeper keeper(plan, settings, warn);
+  pipeline::run_plan(plan, settings, keeper,
                      [&](const pipeline::Outcome& outcome) { run.table += pipeline::table_line(outcome); });
+  keeper.finish();
   run.planned_bytes = plan.peak_bytes();
   run.peak_bytes = device::peak_bytes();
   return run;

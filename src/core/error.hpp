@@ -10,7 +10,7 @@
 
 namespace miniapp {
 
-enum class ExitCode { done = 0, failure = 1, bad_deck = 2, check_failed = 3 };
+enum class ExitCode { done = 0, failure = 1, bad_deck = 2, check_failed = 3, stopped = 75 };
 
 class Error : public std::runtime_error {
  public:

@@ -105,10 +105,27 @@ Node with_overrides(const Node& params, const std::vector<std::string>& override
   return {Kind::map, params.position(), {}, children};
 }
 
+CheckpointRequest checkpoint_request(const Node& node) {
+  const Options options(node, checkpoint_options());
+  CheckpointRequest request{options["file"], std::nullopt};
+  if (trim(request.file.text()).empty()) throw request.file.error("must be the name of a file");
+  if (options.has("every") && request.every.emplace(options["every"].finite_number()) < 0)
+    throw options["every"].error("must be 0 or more seconds");
+  return request;
+}
+
 }  // namespace
+
+const std::vector<Option>& checkpoint_options() {
+  static const std::vector<Option> options{
+      {"file", "path", "where a run saves its arrays, for --restart to go on from", Option::required},
+      {"every", "number", "seconds from one save to the next; without it, only a run that stops early saves"}};
+  return options;
+}
 
 Deck parse_deck(const std::string& text, const std::string& name, const std::vector<std::string>& overrides) {
   static const std::vector<Option> top_level{{"params", "map", "values that ${name} stands for"},
+                                             {"checkpoint", "map", "where and how often to save the run"},
                                              {"stages", "list", "the stages to run, in order", Option::required}};
   const Node root = parse_yaml(text, name).labelled("the deck");
   if (!root.is_map()) throw root.error("must be a map with a list of \"stages\"");
@@ -128,8 +145,12 @@ Deck parse_deck(const std::string& text, const std::string& name, const std::vec
     deck.stages.push_back(stage.labelled("stage").entries().front());
   }
 
+  if (top.has("checkpoint"))
+    deck.checkpoint = checkpoint_request(params.apply(top["checkpoint"]).labelled("checkpoint"));
+
   const auto key = [&](const char* word) { return Node(Kind::scalar, root.position(), word); };
   std::vector<Node> record{key("stages"), top["stages"]};
+  if (deck.checkpoint) record.insert(record.begin(), {key("checkpoint"), top["checkpoint"]});
   if (has_params) record.insert(record.begin(), {key("params"), given});
   deck.record = emit_yaml({Kind::map, root.position(), {}, record});
   return deck;

@@ -26,6 +26,11 @@ fs::path resolved(const std::string& path) {
   return error ? fs::path(path) : result;
 }
 
+// Tells the drafts of one target from those of its neighbours, however long its name.
+std::string draft_prefix(const fs::path& target) {
+  return fmt::format(".miniapp-{:016x}-", std::hash<std::string>{}(target.filename()));
+}
+
 }  // namespace
 
 Replacement::Replacement(const std::string& path) : name_(path), target_(resolved(path)) {
@@ -33,7 +38,7 @@ Replacement::Replacement(const std::string& path) : name_(path), target_(resolve
   std::error_code error;
   fs::create_directories(target_.parent_path(), error);
   if (error) throw cannot_write(path, error.message());
-  draft_ = target_.parent_path() / fmt::format(".miniapp-{:08x}.partial", std::random_device{}());
+  draft_ = target_.parent_path() / fmt::format("{}{:08x}.partial", draft_prefix(target_), std::random_device{}());
   descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) throw cannot_write(path, std::strerror(errno));
 }
@@ -68,6 +73,15 @@ void write_file(const std::string& path, const std::function<void(const Sink&)>&
 
 void write_text_file(const std::string& path, const std::string& text) {
   write_file(path, [&](const Sink& sink) { sink(text); });
+}
+
+void remove_drafts(const std::string& path) {
+  const fs::path target = resolved(path);
+  const std::string prefix = draft_prefix(target);
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(target.parent_path(), ignored)) {
+    if (entry.path().filename().string().rfind(prefix, 0) == 0) fs::remove(entry, ignored);
+  }
 }
 
 void check_writable(const std::string& path) {

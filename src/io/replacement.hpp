@@ -31,6 +31,9 @@ using Sink = std::function<void(std::string_view)>;
 void write_file(const std::string& path, const std::function<void(const Sink&)>& produce);
 void write_text_file(const std::string& path, const std::string& text);
 
+// Removes the drafts of `path` that killed runs have left.
+void remove_drafts(const std::string& path);
+
 // Refuses, without touching anything, a path that plainly cannot be written.
 void check_writable(const std::string& path);
 

@@ -163,8 +163,11 @@ struct Places : Range<T> {
     return {x, x, at, at};
   }
   KOKKOS_FORCEINLINE_FUNCTION State merge(const State& a, const State& b) const {
-    // NOLINTNEXTLINE(clang-diagnostic-bitwise-instead-of-logical): it must not branch
-    const auto ties = [](T x, T y) { return (x == y) | (is_nan(x) & is_nan(y)); };
+    const auto ties = [](T x, T y) {
+      const bool x_is_nan = is_nan(x);
+      const bool y_is_nan = is_nan(y);
+      return (x == y) | (x_is_nan & y_is_nan);  // Bitwise, since it must not branch.
+    };
     const bool low = this->beats(b.low, a.low, precedes(b.low, a.low)) | (ties(a.low, b.low) & (b.low_at < a.low_at));
     const bool high =
         this->beats(b.high, a.high, precedes(a.high, b.high)) | (ties(a.high, b.high) & (b.high_at < a.high_at));

@@ -27,7 +27,7 @@ class Names {
     std::string name;
     while (!path.empty() && (name.empty() || taken_.count(name) > 0)) {
       const std::size_t slash = path.rfind('/');
-      name = joined(path.substr(slash + 1) + " " + name);
+      name = joined(fmt::format("{} {}", path.substr(slash + 1), name));
       path.erase(slash == std::string::npos ? 0 : slash);
     }
     const std::string stem = name.empty() ? "u" : name;

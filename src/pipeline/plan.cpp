@@ -86,8 +86,14 @@ void protect_files(const Plan& plan, const Settings& settings) {
       written.push_back(file.text());
     }
   }
-  if (settings.report_path.empty()) return;
   used.insert(used.end(), written.begin(), written.end());
+  if (const auto& checkpoint = plan.deck.checkpoint) {
+    const deck::Node& file = checkpoint->file;
+    if (is_used(file.text())) throw file.error("is the deck or one of its files; a checkpoint needs its own");
+    in_context(file.position().text(), "checkpoint", [&] { io::check_writable(file.text()); });
+    used.push_back(file.text());
+  }
+  if (settings.report_path.empty()) return;
   if (is_used(settings.report_path))
     throw deck_error("--report {} would overwrite the deck or one of its files", settings.report_path);
   io::check_writable(settings.report_path);
@@ -115,10 +121,13 @@ Index Plan::peak_bytes() const {
 }
 
 Plan make_plan(const deck::Deck& deck, const Settings& settings, const Warn& warn) {
-  Plan plan{std::make_unique<stages::Scope>(stages::Scope{{}, deck.record}), {}};
+  if (settings.walltime && !deck.checkpoint)
+    throw deck_error("--walltime needs a place to save the run; add \"checkpoint: {{file: state.h5}}\" to the deck");
+  Plan plan{std::make_unique<stages::Scope>(stages::Scope{{}, deck.record}), {}, deck};
   for (const deck::Node::Entry& entry : deck.stages) {
     const stages::Stage& kind = stages::find_stage(entry.first);
     PlannedStage& stage = plan.stages.emplace_back(kind.name, entry.first.position().text(), *plan.scope, warn);
+    stage.number = length(plan.stages) - 1;
     in_context(stage.where, stage.name,
                [&] { stage.task = kind.plan(entry.second.labelled("options"), kind, stage.context); });
   }

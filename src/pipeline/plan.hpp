@@ -14,6 +14,7 @@ namespace miniapp::pipeline {
 struct PlannedStage {
   PlannedStage(std::string stage_name, std::string place, stages::Scope& scope, const Warn& warn);
 
+  Index number = 0;  // Its place in the deck, from 0.
   std::string name;
   std::string where;  // file:line:column
   stages::Context context;
@@ -32,6 +33,7 @@ struct PlannedStage {
 struct Plan {
   std::unique_ptr<stages::Scope> scope;
   std::list<PlannedStage> stages;
+  deck::Deck deck;
 
   Index peak_bytes() const;
 };

@@ -47,6 +47,7 @@ std::string table_heading() { return fmt::format("{:<11}{:>10}{:>9}  {}\n", "sta
 
 std::string table_line(const Outcome& outcome) {
   const PlannedStage& stage = *outcome.stage;
+  if (outcome.steps == 0) return fmt::format("{:<11}{:>19}  {}\n", stage.name, "done before", describe_results(stage));
   const std::string rate = stage.moved_bytes() > 0 ? fmt::format("{:.1f}", outcome.gigabytes_per_second()) : "-";
   return fmt::format("{:<11}{:>10.2f}{:>9}  {}{}\n", stage.name, 1e3 * outcome.seconds, rate, describe_results(stage),
                      outcome.verified ? ", verified" : "");
@@ -65,6 +66,7 @@ std::string json_report(const Plan& plan, const Settings& settings, const std::v
                       {"bytes", outcome.stage->moved_bytes()},
                       {"workspace_bytes", outcome.stage->workspace_bytes},
                       {"verified", outcome.verified},
+                      {"steps", outcome.steps},
                       {"results", results}});
     for (const auto& figure : outcome.stage->record().figures) {
       std::visit([&](auto number) { stages.back()[figure.first] = number; }, figure.second);

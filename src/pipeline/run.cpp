@@ -12,22 +12,31 @@ namespace {
 
 using kernels::Variant;
 
-void run_once(const PlannedStage& stage, Variant variant) {
+// A stage, from one of its steps on.
+struct Work {
+  const PlannedStage& stage;
+  Index first_step;
+  Keeper& keeper;
+};
+
+void run_once(const Work& work, Variant variant) {
+  const PlannedStage& stage = work.stage;
   stage.context.prepare(variant);
-  progress.expect(stage.task.steps > 1 ? stage.task.steps : 0);
-  for (Index step = 0; step < stage.task.steps; ++step) {
+  progress.expect(stage.task.steps > 1 ? stage.task.steps - work.first_step : 0);
+  for (Index step = work.first_step; step < stage.task.steps; ++step) {
+    if (step > work.first_step) work.keeper.before(stage, step);
     stage.task.run(variant, step);
     ++progress.done;
   }
   device::fence();
 }
 
-double median_seconds(const PlannedStage& stage, Variant variant, Index runs) {
+double median_seconds(const Work& work, Variant variant, Index runs) {
   std::vector<double> seconds;
   for (Index i = 0; i < runs; ++i) {
     device::fence();
     const auto start = std::chrono::steady_clock::now();
-    run_once(stage, variant);
+    run_once(work, variant);
     seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   std::sort(seconds.begin(), seconds.end());
@@ -35,23 +44,24 @@ double median_seconds(const PlannedStage& stage, Variant variant, Index runs) {
 }
 
 // Gives the results memory filled with `poison`, and runs the stage.
-void run_poisoned(const PlannedStage& stage, Variant variant, unsigned char poison) {
-  for (const stages::NamedArray& result : stage.record().results) {
+void run_poisoned(const Work& work, Variant variant, unsigned char poison) {
+  for (const stages::NamedArray& result : work.stage.record().results) {
     device::allocate(*result.array.buffer);
     device::fill_bytes(*result.array.buffer, poison);
   }
-  run_once(stage, variant);
+  run_once(work, variant);
 }
 
 // The two poisons differ, so an element that either kernel leaves unwritten differs too, even where NaN or -1 is right.
-void verify(const PlannedStage& stage, Variant variant) {
+void verify(const Work& work, Variant variant) {
+  const PlannedStage& stage = work.stage;
   const std::vector<stages::NamedArray>& results = stage.record().results;
-  run_poisoned(stage, Variant::plain, 0xFF);
+  run_poisoned(work, Variant::plain, 0xFF);
   std::vector<Array> plain;
   for (const stages::NamedArray& result : results) {
     plain.emplace_back(result.array.like(result.array.dtype)).buffer->memory = std::move(result.array.buffer->memory);
   }
-  run_poisoned(stage, variant, 0x7E);
+  run_poisoned(work, variant, 0x7E);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Array& tuned = results[i].array;
     const auto tolerance = is_inexact(tuned.dtype) ? stage.task.tolerance(i, plain[i]) : kernels::Tolerance{};
@@ -65,31 +75,40 @@ void verify(const PlannedStage& stage, Variant variant) {
   }
 }
 
-Outcome run_stage(const PlannedStage& stage, const Settings& settings) {
+Outcome run_stage(const Work& work, const Settings& settings) {
+  const PlannedStage& stage = work.stage;
+  work.keeper.before(stage, work.first_step);
   const device::Region region("miniapp::" + stage.name);
   const bool verified = settings.verify && stage.task.computes();
-  for (const stages::NamedArray& result : stage.record().results) device::allocate(*result.array.buffer);
-  for (const Array& scratch : stage.record().scratch) device::allocate(*scratch.buffer);
-  if (verified) verify(stage, settings.verified_variant());
-  const double seconds = median_seconds(stage, settings.variant, stage.task.computes() ? settings.repeat : 1);
+  const auto provide = [](const Array& array) {
+    if (!array.buffer->memory) device::allocate(*array.buffer);  // One may hold what a restored step left.
+  };
+  for (const stages::NamedArray& result : stage.record().results) provide(result.array);
+  for (const Array& scratch : stage.record().scratch) provide(scratch);
+  if (verified) verify(work, settings.verified_variant());
+  const double seconds = median_seconds(work, settings.variant, stage.task.computes() ? settings.repeat : 1);
   for (const Array& scratch : stage.record().scratch) scratch.buffer->memory.reset();
   for (const auto& buffer : stage.last_users_of) buffer->memory.reset();
-  return {&stage, seconds, verified};
+  return {&stage, seconds, verified, stage.task.steps - work.first_step};
 }
 
 }  // namespace
 
 double Outcome::gigabytes_per_second() const {
-  return static_cast<double>(stage->moved_bytes()) * static_cast<double>(stage->task.steps) / std::max(seconds, 1e-9) /
-         1e9;
+  return static_cast<double>(stage->moved_bytes()) * static_cast<double>(steps) / std::max(seconds, 1e-9) / 1e9;
 }
 
-std::vector<Outcome> run_plan(const Plan& plan, const Settings& settings,
+std::vector<Outcome> run_plan(const Plan& plan, const Settings& settings, Keeper& keeper,
                               const std::function<void(const Outcome&)>& on_stage) {
   device::reset_peak_bytes();
+  const Place start = keeper.start();
   std::vector<Outcome> outcomes;
   for (const PlannedStage& stage : plan.stages) {
-    on_stage(outcomes.emplace_back(in_context(stage.where, stage.name, [&] { return run_stage(stage, settings); })));
+    const Work work{stage, stage.number == start.stage ? start.step : 0, keeper};
+    const auto run = [&] {
+      return stage.number < start.stage ? Outcome{&stage, 0, false, 0} : run_stage(work, settings);
+    };
+    on_stage(outcomes.emplace_back(in_context(stage.where, stage.name, run)));
   }
   return outcomes;
 }

@@ -1,6 +1,7 @@
 // A JSON Schema of decks, from which an editor completes and explains options. miniapp's own checks are stricter.
 #include <nlohmann/json.hpp>
 
+#include "deck/deck.hpp"
 #include "pipeline/help.hpp"
 #include "stages/stage.hpp"
 
@@ -72,6 +73,7 @@ std::string deck_schema() {
       {"definitions", {{"param", {{"type", "string"}, {"pattern", "\\$\\{"}}}}},
       {"properties",
        {{"params", {{"type", Json::array({"object", "null"})}, {"description", "values that ${name} stands for"}}},
+        {"checkpoint", object_of(deck::checkpoint_options())},
         {"stages", {{"type", "array"}, {"description", "the stages to run, in order"}, {"items", stage}}}}}};
   return schema.dump(1) + "\n";
 }

@@ -46,8 +46,8 @@ Scale::Scale(double start, double end, bool is_log)
 
 Scale Scale::of_values(const Plot& plot) {
   const Scale any(1, 10, plot.is_log);
-  double low = INFINITY;
-  double high = -INFINITY;
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
   Index hidden = 0;
   const Index size = plot.array.size();
   for (Index i = 0; i < size; ++i) {

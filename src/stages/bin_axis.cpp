@@ -10,12 +10,13 @@ struct BinAxisPlan::Edges {
   bool known = false;
   Index bins = 0;
   bool logarithmic = false;
-  double low = 0;
-  double high = 0;
-  std::vector<double> listed;
+  bool is_listed = false;
+  std::vector<double> given;  // All the edges, or the two ends.
 
   double operator()(Index i) const {
-    if (!listed.empty()) return listed[to_size(i)];
+    if (is_listed) return given[to_size(i)];
+    const double low = given[0];
+    const double high = given[1];
     if (i == 0 || i == bins) return i == 0 ? low : high;
     const auto between = [&](double a, double b) {
       return static_cast<double>(i) * ((b - a) / static_cast<double>(bins)) + a;
@@ -51,9 +52,17 @@ BinAxisPlan::BinAxisPlan(const Options& options, Context& context)
       throw edges.node().error("have shape {}; give a list or 1-D array of at least 2", describe(edges.shape()));
     }
     edges_->bins = axis_.bins = edges.shape()[0] - 1;
+    edges_->is_listed = true;
     if (edges.is_known()) set_edges(edges.values());
-    return;
+  } else {
+    read_range(options, context);
   }
+  if (edges_->known) return;
+  context.record.findings.push_back(
+      {std::shared_ptr<std::vector<double>>(edges_, &edges_->given), std::shared_ptr<bool>(edges_, &edges_->known)});
+}
+
+void BinAxisPlan::read_range(const Options& options, Context& context) {
   edges_->bins = axis_.bins = options["bins"].integer_at_least(1);
   edges_->logarithmic = axis_.logarithmic = options.choice("scale") == 1;
   axis_.even = !axis_.logarithmic;
@@ -76,7 +85,7 @@ void BinAxisPlan::set_edges(const std::vector<double>& values) const {
     const auto at = fault != values.end() ? fault : values.begin();
     throw given_edges_->node().error("must rise, but {} is followed by {}", at[0], at[1]);
   }
-  edges_->listed = values;
+  edges_->given = values;
   edges_->known = true;
 }
 
@@ -85,8 +94,7 @@ void BinAxisPlan::set_range(double low, double high) const {
     throw node_.error("has the range {} to {}; it must be finite, with low below high", low, high);
   }
   if (axis_.logarithmic && low <= 0) throw node_.error("starts at {}; with scale: log it must be above 0", low);
-  edges_->low = low;
-  edges_->high = high;
+  edges_->given = {low, high};
   edges_->known = true;
 }
 

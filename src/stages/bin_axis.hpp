@@ -31,6 +31,7 @@ class BinAxisPlan {
  private:
   struct Edges;
 
+  void read_range(const Options& options, Context& context);
   void set_edges(const std::vector<double>& values) const;
   void set_range(double low, double high) const;
 

@@ -59,6 +59,7 @@ void Context::when_known(const std::vector<std::optional<Coordinates>>& coordina
   if (std::all_of(coordinates.begin(), coordinates.end(), [](const auto& c) { return !c || *c->known; }))
     return action();
   before_run(action);
+  waiting_for_coordinates_.push_back(action);
 }
 
 void Context::check_coordinates(const Frame& frame) {
@@ -78,6 +79,11 @@ void Context::warn(const std::string& message) {
 
 void Context::prepare(kernels::Variant variant) const {
   for (const auto& preparation : preparations_) preparation(variant);
+}
+
+void Context::pass_over() const {
+  for (const auto& action : waiting_for_coordinates_) action();
+  for (const Finding& finding : record.findings) *finding.known = true;
 }
 
 }  // namespace miniapp::stages

@@ -21,6 +21,12 @@ struct NamedArray {
   Array array;
 };
 
+// Numbers behind coordinates that a stage finds as it runs. They are in no array, but a checkpoint needs them.
+struct Finding {
+  std::variant<std::shared_ptr<std::vector<double>>, std::shared_ptr<std::vector<Index>>> values;
+  std::shared_ptr<bool> known;
+};
+
 // What the stages of one deck share while it is planned.
 struct Scope {
   expression::Arrays arrays;
@@ -69,6 +75,7 @@ class Context {
     std::vector<Array> scratch;
     std::vector<NamedArray> results;
     std::vector<NamedArray> aliases;
+    std::vector<Finding> findings;
     std::vector<std::string> files_read;
     std::vector<deck::Node> files_written;
     std::string remark;                                          // For the stage's line on screen.
@@ -79,6 +86,9 @@ class Context {
   // Does what was put off until the run.
   void prepare(kernels::Variant variant) const;
 
+  // In place of the run, once a checkpoint has given the findings their values: makes the stage's coordinates known.
+  void pass_over() const;
+
  private:
   NamedArray bind(const deck::Node& name, const Array& array);
 
@@ -86,6 +96,7 @@ class Context {
   Warn warn_;
   std::set<std::string> warnings_;
   std::vector<std::function<void(kernels::Variant)>> preparations_;
+  std::vector<std::function<void()>> waiting_for_coordinates_;
 };
 
 }  // namespace miniapp::stages

@@ -12,7 +12,7 @@ constexpr std::string_view prefix = "freq_";
 
 // "m" gives "1/m", "days since 2000-01-01" gives "1/days", and "1/m" gives "m".
 std::string reciprocal(const std::string& units) {
-  const std::string unit = units.substr(0, units.find(" since "));
+  std::string unit = units.substr(0, units.find(" since "));
   const auto is_simple = [&](std::size_t from) { return unit.find_first_of(" */", from) == std::string::npos; };
   if (unit.empty() || unit == "1") return unit;
   if (unit.rfind("1/", 0) == 0 && is_simple(2)) return unit.substr(2);
@@ -48,7 +48,7 @@ Coordinates waiting_for(const Spacing& spacing, Context& context, const std::fun
 
 Axis frequencies_of(const Axis& axis, Index extent, const Spacing& spacing, Context& context) {
   const auto dual = std::make_shared<Dual>();
-  const std::optional<Coordinates> given = spacing.coordinates();
+  const std::optional<Coordinates>& given = spacing.coordinates();
   dual->periodic = axis.periodic;
   dual->has_coordinates = axis.coordinates.has_value();
   if (given) {
@@ -71,7 +71,7 @@ Axis frequencies_of(const Axis& axis, Index extent, const Spacing& spacing, Cont
 
 // The axis that the frequencies remember, or else one that starts at 0.
 Axis samples_of(const Axis& axis, Index extent, const Spacing& spacing, bool has_spacing, Context& context) {
-  const std::optional<Coordinates> given = spacing.coordinates();
+  const std::optional<Coordinates>& given = spacing.coordinates();
   const bool remembers = given && given->dual;
   const auto dual = std::make_shared<Dual>(remembers ? *given->dual : Dual{});
   if (!remembers) dual->has_coordinates = given || has_spacing;

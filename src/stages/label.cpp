@@ -8,7 +8,7 @@ using Actions = std::vector<std::function<void()>>;
 
 // Coordinates whose values arrive when the stage runs. `source` is contiguous, and int64 or float64.
 template <class T>
-Coordinates from_array(const Array& source, DType stored, Actions& at_run) {
+Coordinates from_array(const Array& source, DType stored, Context& context, Actions& at_run) {
   const auto values = std::make_shared<std::vector<T>>();
   const auto known = std::make_shared<bool>(false);
   Coordinates coordinates;
@@ -17,6 +17,7 @@ Coordinates from_array(const Array& source, DType stored, Actions& at_run) {
   coordinates.known = known;
   coordinates.dtype = stored;
   coordinates.units = source.units;
+  context.record.findings.push_back({values, known});
   at_run.emplace_back([=] {
     values->resize(to_size(source.size()));
     device::copy_to_host(source, values->data());
@@ -43,8 +44,8 @@ Coordinates coordinates_from(const Node& node, const Options& options, Index ext
   const Array source = context.real_input(node);
   check(source.shape);
   if (is_inexact(source.dtype))
-    return from_array<double>(context.contiguous(source, DType::float64), source.dtype, at_run);
-  return from_array<Index>(context.contiguous(source, DType::int64), DType::int64, at_run);
+    return from_array<double>(context.contiguous(source, DType::float64), source.dtype, context, at_run);
+  return from_array<Index>(context.contiguous(source, DType::int64), DType::int64, context, at_run);
 }
 
 Task plan(const Node& node, const Stage& self, Context& context) {

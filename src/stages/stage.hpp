@@ -32,6 +32,10 @@ struct Task {
   // plain one, given the result's place among the stage's and the plain values.
   std::function<kernels::Tolerance(std::size_t result, const Array& plain)> tolerance;
 
+  // Of a stage with several steps: the contiguous array that a step leaves, which with the stage's inputs is all that
+  // the later ones need.
+  std::function<Array(Index step)> left_by = nullptr;
+
   bool computes() const { return static_cast<bool>(tolerance); }
 };
 

@@ -72,6 +72,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
 
   Task task;
   task.steps = steps;
+  task.left_by = result_of;
   task.run = [=](Variant variant, Index step) {
     if (filter->one_sided)
       return kernels::differentiate(result_of(step - 1), *filter->one_sided, result_of(step), variant);

@@ -49,7 +49,7 @@ TEST_F(Pipeline, ReadsSizesAndControlGroups) {
 
 // Runs under --verify a stage whose result is NaN, 1, 2, ..., and whose tuned kernel is `tuned`.
 std::string verify(const std::function<void(const Array&, std::vector<double>)>& tuned) {
-  pipeline::Plan plan{std::make_unique<stages::Scope>(), {}};
+  pipeline::Plan plan{std::make_unique<stages::Scope>(), {}, {}};
   pipeline::PlannedStage& stage = plan.stages.emplace_back("faulty", "deck.yaml:1:1", *plan.scope, Warn{});
   const Array out = stage.context.result(deck::Node(deck::Node::Kind::scalar, {}, "r"),
                                          Array::make(DType::float64, {2, 2}, {{"y", {}}, {"x", {}}}));
@@ -60,7 +60,8 @@ std::string verify(const std::function<void(const Array&, std::vector<double>)>&
   };
   pipeline::Settings settings;
   settings.verify = true;
-  return error_from([&] { pipeline::run_plan(plan, settings, [](const pipeline::Outcome& /*outcome*/) {}); });
+  pipeline::Keeper keeper(plan, settings, {});
+  return error_from([&] { pipeline::run_plan(plan, settings, keeper, [](const pipeline::Outcome& /*outcome*/) {}); });
 }
 
 TEST(Verify, PassesRoundingButNotASkippedElementOrSwappedAxes) {

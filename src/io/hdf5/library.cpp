@@ -55,9 +55,10 @@ Id open_file(const std::string& path) {
   return Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
 }
 
-Id create_file(const std::string& path) {
+Id create_file(const std::string& path, hsize_t user_block_bytes) {
   const Id access = file_access(false);
   const Id creation(H5Pcreate(H5P_FILE_CREATE));
+  check(H5Pset_userblock(creation, user_block_bytes));
   // netCDF appends only to a file that tracks the order of creation.
   check(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
   check(H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));

@@ -58,7 +58,7 @@ class Id {
 
 bool is_hdf5(const std::string& path);
 Id open_file(const std::string& path);
-Id create_file(const std::string& path);
+Id create_file(const std::string& path, hsize_t user_block_bytes = 0);
 
 // As h5py has them: bool is an enum, and complex a compound of r and i.
 Id memory_type(DType dtype, const std::string& real = "r", const std::string& imaginary = "i");

@@ -1,0 +1,32 @@
+// Looks after a run's checkpoint: goes on from it, saves it when the alarm says so, and removes it at the end.
+#pragma once
+
+#include "pipeline/alarm.hpp"
+#include "pipeline/checkpoint.hpp"
+
+namespace miniapp::pipeline {
+
+// Does nothing for a deck that has no checkpoint.
+class Keeper {
+ public:
+  Keeper(const Plan& plan, const Settings& settings, const Warn& warn);
+
+  // Where this run starts, and a line that says so unless it starts afresh.
+  Place start() const { return start_; }
+  std::string describe_start() const;
+
+  // Throws an Error with ExitCode::stopped, once the checkpoint is saved, if the run is to end here.
+  void before(const PlannedStage& stage, Index step);
+
+  void finish() const;
+
+ private:
+  const Plan& plan_;
+  std::optional<Checkpoint> checkpoint_;
+  std::optional<Alarm> alarm_;
+  bool within_stages_;
+  Place start_;
+  bool is_saved_ = false;  // Whether the file holds the place that the run is at.
+};
+
+}  // namespace miniapp::pipeline
