@@ -22,7 +22,7 @@ class BlockMachine {
     count_ = std::min(block, code_.elements - first);
     for (Index i = 0; i < device::extent(code_.instructions, 0); ++i) {
       step_ = &code_.instructions(i);
-      execute(*step_, *this);
+      if (step_->op != Op::where || !select()) execute(*step_, *this);
     }
   }
 
@@ -70,6 +70,21 @@ class BlockMachine {
   const Code& code() const { return code_; }
 
  private:
+  // `where` on the bits of real numbers. With a condition, GCC 12 loads only the chosen side, and for AVX-512 branches.
+  bool select() {
+    const auto on_words = [&](auto zero) {
+      using Word = decltype(zero);
+      map<Bool, Word, Word>([](Bool condition, Word a, Word b) {
+        const Word mask = condition != 0 ? -1 : 0;
+        return (a & mask) | (b & ~mask);
+      });
+      return true;
+    };
+    const DType type = step_->type;
+    if (type == DType::float64 || type == DType::int64) return on_words(std::int64_t{});
+    return (type == DType::float32 || type == DType::int32) && on_words(std::int32_t{});
+  }
+
   const Operand& operand() const { return code_.operands(step_->immediate); }
 
   template <class T>

@@ -84,7 +84,12 @@ void move_tiles(const Array& source, const Array& target) {
         T* __restrict out = streams ? gathered : first + done;
         const std::int32_t* places = &runs.places[to_size(done)];
         const T* row = buffer + written.place;
-        for (Index i = 0; i < n; ++i) out[i] = row[places[i]];
+#pragma GCC unroll 4
+        for (Index i = 0; i < n; ++i) {
+          Index place = places[i];
+          asm("" : "+r"(place));  // Keeps out gather instructions, which Intel's microcode has made slow.
+          out[i] = row[place];
+        }
         if (streams) stream_bytes(gathered, first + done, n * Index{sizeof(T)});
       }
     }
