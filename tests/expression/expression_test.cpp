@@ -149,6 +149,18 @@ TEST(Fusion, SlicesBroadcastsAndManyEarlierEntries) {
                     "}\n  - expect: {in: sum, equals: total}"));
 }
 
+TEST(Expression, WhereTakesOneSideWholeInEveryDtype) {
+  for (const char* dtype : {"int32", "int64", "float32", "float64", "complex64"}) {
+    EXPECT_TRUE(holds(fmt::format(R"yaml(
+  - generate: {{shape: [150], dims: [i], dtype: {}, arrays: {{a: -1 - i, b: 1000 * i}}}}
+  - compute: {{r: "where(real(a) % 3 == 0, a, b)"}}
+  - expect: {{in: "r[2::3]", equals: "a[2::3]", rtol: 0}}
+  - expect: {{in: "r[0::3]", equals: "b[0::3]", rtol: 0}}
+  - expect: {{in: "r[1::3]", equals: "b[1::3]", rtol: 0}})yaml",
+                                  dtype)));
+  }
+}
+
 // Philox4x32-10 of a zero counter and key starts 6627e8d5 e169c58d, as Random123's own test vectors say.
 TEST(Expression, RandomNumbersDependOnlyOnSeedAndFlatIndex) {
   EXPECT_TRUE(holds(R"(
