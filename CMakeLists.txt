@@ -9,6 +9,7 @@ option(MINIAPP_CHECKED "Check View bounds, addresses and undefined behaviour at 
 option(MINIAPP_WERROR "Treat compiler warnings as errors" OFF)
 option(MINIAPP_NETCDF "Read classic netCDF files" ON)
 option(MINIAPP_FFT "The fft stage, through FFTW (which is under the GPL) or cuFFT" ON)
+option(MINIAPP_MPI "Split arrays across the ranks of an MPI job" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -43,6 +44,10 @@ if(MINIAPP_NETCDF)
   pkg_check_modules(netcdf REQUIRED IMPORTED_TARGET netcdf)
 endif()
 include(cmake/fft.cmake)
+if(MINIAPP_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()
 if(NOT MINIAPP_BACKEND STREQUAL Serial)  # Files are parsed on all cores, also where kernels run on a GPU.
   find_package(OpenMP REQUIRED COMPONENTS CXX)
 endif()

@@ -6,6 +6,7 @@ function(miniapp_folder name)
   if(MINIAPP_BACKEND STREQUAL CUDA)
     list(FILTER sources EXCLUDE REGEX "/cpu[a-z_]*\\.cpp$")
   endif()
+  list(FILTER sources EXCLUDE REGEX "/parallel/${unused_ranks}\\.cpp$")
   list(TRANSFORM arg_USES PREPEND miniapp_)
   add_library(miniapp_${name} STATIC ${sources})
   target_link_libraries(miniapp_${name} PUBLIC miniapp_flags fmt::fmt ${arg_USES} PRIVATE miniapp_warnings ${arg_NEEDS})
@@ -15,17 +16,23 @@ if(NOT TARGET yaml-cpp::yaml-cpp)  # Its name before yaml-cpp 0.8.
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
+set(unused_ranks mpi)
+if(MINIAPP_MPI)
+  set(unused_ranks alone)
+endif()
+
 miniapp_folder(core)
 miniapp_folder(device USES core NEEDS Kokkos::kokkos)
 miniapp_folder(kernels USES device NEEDS Kokkos::kokkos Kokkos::kokkoskernels miniapp_fft)
 target_include_directories(miniapp_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+miniapp_folder(parallel USES kernels NEEDS $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
 miniapp_folder(expression USES kernels)
 miniapp_folder(io USES core NEEDS hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PkgConfig::io_libraries pugixml::pugixml
   FastFloat::fast_float $<TARGET_NAME_IF_EXISTS:PkgConfig::netcdf> $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 target_compile_definitions(miniapp_io PUBLIC $<$<BOOL:${MINIAPP_NETCDF}>:MINIAPP_NETCDF>)
 miniapp_folder(plot USES io NEEDS PNG::PNG pugixml::pugixml resolv)  # The C library keeps base64 in resolv.
 miniapp_folder(deck USES core NEEDS yaml-cpp::yaml-cpp)
-miniapp_folder(stages USES deck expression io plot)
+miniapp_folder(stages USES deck expression io parallel plot)
 miniapp_folder(pipeline USES stages NEEDS nlohmann_json::nlohmann_json Threads::Threads)
 
 add_executable(miniapp main.cpp)
@@ -41,7 +48,7 @@ set_property(SOURCE kernels/covariance/cpu.cpp APPEND PROPERTY COMPILE_OPTIONS -
 # An expression's slots hold one type after another, and its results must be the same in every interpreter.
 file(GLOB interpreters kernels/expression/*.cpp)
 set_property(SOURCE ${interpreters} PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
-set(clouds kernels/bin/clouds.cpp kernels/sample/sample.cpp)  # A fused share could fall below 0.
+set(clouds kernels/bin/clouds.cpp kernels/cloud/rows.cpp kernels/sample/sample.cpp)  # A fused share could fall below 0.
 if(MINIAPP_BACKEND STREQUAL CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
   set_property(SOURCE ${interpreters} ${clouds} APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
 endif()

@@ -7,6 +7,8 @@
 #include "core/text.hpp"
 #include "device/memory.hpp"
 #include "io/replacement.hpp"
+#include "parallel/ranks.hpp"
+#include "parallel/warnings.hpp"
 #include "pipeline/console.hpp"
 #include "pipeline/help.hpp"
 #include "pipeline/limits.hpp"
@@ -102,12 +104,16 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
 }
 
 void run(const Request& request) {
-  const deck::Deck deck = deck::load_deck(request.deck, request.overrides);
+  const bool is_first = parallel::rank() == 0;
+  const deck::Deck deck = deck::parse_deck(parallel::text_from(0, is_first ? deck::read_deck(request.deck) : ""),
+                                           deck::name_of_deck(request.deck), request.overrides);
   if (deck.checkpoint && !request.check) pipeline::catch_stop_signals();
-  pipeline::Console console(std::cout, std::cerr,
-                            request.quiet ? pipeline::Console::quiet : pipeline::Console::style_of_standard_output());
-  const device::Runtime runtime(request.kokkos_flags);
-  const Warn warn = [&](const std::string& warning) { console.warn(warning); };
+  pipeline::Console console(
+      std::cout, std::cerr,
+      request.quiet || !is_first ? pipeline::Console::quiet : pipeline::Console::style_of_standard_output());
+  const device::Runtime runtime(request.kokkos_flags, parallel::seat().rank_on_node, parallel::seat().threads);
+  parallel::Warnings warnings([&](const std::string& warning) { console.warn(warning); });
+  const Warn warn = [&](const std::string& warning) { warnings.add(warning); };
   const pipeline::Plan plan = pipeline::make_plan(deck, request.settings, warn);
   if (request.check) return console.say(pipeline::describe_plan(plan));
 
@@ -118,35 +124,46 @@ void run(const Request& request) {
   watch();
   const std::vector<pipeline::Outcome> outcomes =
       pipeline::run_plan(plan, request.settings, keeper, [&](const pipeline::Outcome& outcome) {
+        warnings.gather();
         console.say(pipeline::table_line(outcome));
         ++running;
         watch();
       });
-  if (!request.settings.report_path.empty()) {
-    io::write_text_file(request.settings.report_path, pipeline::json_report(plan, request.settings, outcomes));
+  const Index peak = parallel::most(device::peak_bytes());
+  if (is_first && !request.settings.report_path.empty()) {
+    io::write_text_file(request.settings.report_path, pipeline::json_report(plan, request.settings, outcomes, peak));
   }
   keeper.finish();
-  console.say(
-      fmt::format("Done. Peak memory: {} ({}).\n", describe_bytes(device::peak_bytes()), pipeline::describe_backend()));
+  console.say(fmt::format("Done. Peak memory: {} ({}).\n", describe_bytes(peak), pipeline::describe_backend()));
+}
+
+// What the job has failed of, on any rank.
+std::optional<parallel::Failure> try_to_obey(const std::vector<std::string>& arguments) {
+  try {
+    if (const auto request = parse_command_line(arguments)) run(*request);
+    parallel::meet();
+    return {};
+  } catch (const parallel::Failure& of_another) {
+    return of_another;
+  } catch (const Error& error) {
+    return parallel::announce({error.code(), (error.where().empty() ? "miniapp: " : "") + error.line()});
+  } catch (const std::bad_alloc&) {
+    return parallel::announce({ExitCode::failure, "miniapp: out of memory; free some, or use smaller arrays"});
+  } catch (const std::exception& error) {
+    return parallel::announce({ExitCode::failure, std::string("miniapp: ") + error.what()});
+  }
 }
 
 }  // namespace
 }  // namespace miniapp
 
 int main(int argc, char** argv) {
-  using miniapp::ExitCode;
+  namespace parallel = miniapp::parallel;
   std::signal(SIGXFSZ, SIG_IGN);  // A file that passes its limit is then a failed write, which is cleaned up.
   std::signal(SIGUSR1, SIG_IGN);  // A scheduler's warning is no reason to end a run that has no checkpoint.
-  try {
-    if (const auto request = miniapp::parse_command_line({argv + 1, argv + argc})) miniapp::run(*request);
-    return static_cast<int>(ExitCode::done);
-  } catch (const miniapp::Error& error) {
-    std::cerr << (error.where().empty() ? "miniapp: " : "") << error.line() << '\n';
-    return static_cast<int>(error.code());
-  } catch (const std::bad_alloc&) {
-    std::cerr << "miniapp: out of memory; free some, or use smaller arrays\n";
-  } catch (const std::exception& error) {
-    std::cerr << "miniapp: " << error.what() << '\n';
-  }
-  return static_cast<int>(ExitCode::failure);
+  const parallel::World world;
+  if (parallel::rank() > 0) std::cout.rdbuf(nullptr);
+  const std::optional<parallel::Failure> failure = miniapp::try_to_obey({argv + 1, argv + argc});
+  if (failure && parallel::rank() == 0) std::cerr << failure->line << '\n';
+  return static_cast<int>(failure ? failure->code : miniapp::ExitCode::done);
 }

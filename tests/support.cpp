@@ -8,6 +8,7 @@
 
 #include "device/memory.hpp"
 #include "io/values.hpp"
+#include "parallel/warnings.hpp"
 #include "pipeline/report.hpp"
 
 namespace miniapp::test {
@@ -27,6 +28,10 @@ Index fold_inside(Index i, Index n, Boundary boundary) {
     }
   }
   return i;
+}
+
+std::string describe(const parallel::Failure& failure) {
+  return fmt::format("exit {}: {}", static_cast<int>(failure.code), failure.line);
 }
 
 }  // namespace
@@ -137,7 +142,12 @@ DType dtype_of(kernels::Measure measure, DType values) {
 }
 
 AxisWindow Random::window(Index extent, Index size, Index stride) {
-  return AxisWindow::centred(extent, size, static_cast<Boundary>(between(0, size <= extent ? 5 : 4)), stride);
+  AxisWindow w = AxisWindow::centred(extent, size, static_cast<Boundary>(between(0, size <= extent ? 5 : 4)), stride);
+  if (w.results < 2 || between(0, 3) > 0) return w;
+  const Index skipped = between(0, w.results - 1);
+  w.first += skipped * stride;
+  w.results = between(1, w.results - skipped);
+  return w;
 }
 
 Numbers window_values(const Numbers& input, const Window& window, Index result, double fill) {
@@ -145,7 +155,7 @@ Numbers window_values(const Numbers& input, const Window& window, Index result, 
   std::vector<Index> cells{0};
   for (std::size_t a = 0; a < window.size(); ++a) {
     const AxisWindow& w = window[a];
-    const Index first = at[a] * w.stride - (w.boundary == Boundary::valid ? 0 : w.size / 2);
+    const Index first = w.first + at[a] * w.stride;
     std::vector<Index> longer;
     for (const Index cell : cells) {
       for (Index k = 0; k < w.size; ++k) {
@@ -162,14 +172,17 @@ Numbers window_values(const Numbers& input, const Window& window, Index result, 
 
 DeckRun run_deck(const std::string& text, const pipeline::Settings& settings) {
   DeckRun run;
-  const Warn warn = [&](const std::string& warning) { run.warnings += warning + "\n"; };
+  parallel::Warnings warnings([&](const std::string& warning) { run.warnings += warning + "\n"; });
+  const Warn warn = [&](const std::string& warning) { warnings.add(warning); };
   const pipeline::Plan plan = pipeline::make_plan(deck::parse_deck(text, "deck.yaml", {}), settings, warn);
   pipeline::Keeper keeper(plan, settings, warn);
   pipeline::run_plan(plan, settings, keeper,
                      [&](const pipeline::Outcome& outcome) { run.table += pipeline::table_line(outcome); });
   keeper.finish();
+  warnings.gather();
+  run.warnings = parallel::text_from(0, run.warnings);
   run.planned_bytes = plan.peak_bytes();
-  run.peak_bytes = device::peak_bytes();
+  run.peak_bytes = parallel::most(device::peak_bytes());
   return run;
 }
 
@@ -198,10 +211,13 @@ testing::AssertionResult holds(const std::string& stages) {
 std::string error_from(const std::function<void()>& action) {
   try {
     action();
+    parallel::meet();
+    return "no error";
+  } catch (const parallel::Failure& of_another) {
+    return describe(of_another);
   } catch (const Error& error) {
-    return fmt::format("exit {}: {}", static_cast<int>(error.code()), error.line());
+    return describe(parallel::announce({error.code(), error.line()}));
   }
-  return "no error";
 }
 
 std::string refusal(const std::string& stages) {
@@ -217,17 +233,20 @@ testing::Matcher<std::string> says(const std::vector<std::string>& parts) {
 
 void InFolder::SetUp() {
   std::string name = std::filesystem::temp_directory_path() / "miniapp-test-XXXXXX";
-  ASSERT_NE(mkdtemp(name.data()), nullptr);
-  std::filesystem::current_path(folder_ = name);
+  if (parallel::rank() == 0) ASSERT_NE(mkdtemp(name.data()), nullptr);
+  std::filesystem::current_path(folder_ = parallel::text_from(0, name));
 }
 
 void InFolder::TearDown() {
   std::filesystem::current_path(project_);
-  std::filesystem::remove_all(folder_);
+  parallel::meet();
+  if (parallel::rank() == 0) std::filesystem::remove_all(folder_);
 }
 
 void InFolder::put(const std::string& path, const std::string& bytes) {
-  std::ofstream(path, std::ios::binary) << bytes;
+  parallel::meet();
+  if (parallel::rank() == 0) std::ofstream(path, std::ios::binary) << bytes;
+  parallel::meet();
 }
 
 std::string InFolder::get(const std::string& path) {

@@ -57,7 +57,7 @@ class Random {
   // As upload(), but as often as not with the axes in another order in memory, some reversed and some with gaps.
   Array scattered(const Numbers& values, DType dtype, const Shape& shape);
 
-  // Any boundary that fits.
+  // Any boundary that fits; at times for only a run of the results, as one rank has it.
   AxisWindow window(Index extent, Index size, Index stride = 1);
 
  private:

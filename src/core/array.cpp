@@ -26,7 +26,7 @@ Array Array::make(DType dtype, const Shape& shape, std::vector<Axis> axes, std::
 }
 
 Array Array::front(const Shape& new_shape) const {
-  return {dtype, new_shape, std::vector<Axis>(new_shape.size()), {}, buffer, offset, c_strides(new_shape)};
+  return {dtype, new_shape, std::vector<Axis>(new_shape.size()), {}, buffer, offset, c_strides(new_shape), cuts};
 }
 
 bool Array::is_contiguous() const {

@@ -156,9 +156,11 @@ Deck parse_deck(const std::string& text, const std::string& name, const std::vec
   return deck;
 }
 
-Deck load_deck(const std::string& path, const std::vector<std::string>& overrides) {
+std::string name_of_deck(const std::string& path) { return path == "-" ? "<stdin>" : path; }
+
+std::string read_deck(const std::string& path) {
   const bool piped = path == "-";
-  const std::string name = piped ? "<stdin>" : path;
+  const std::string name = name_of_deck(path);
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> opened(piped ? nullptr : std::fopen(path.c_str(), "rb"), close);
   std::FILE* file = piped ? stdin : opened.get();
@@ -172,7 +174,7 @@ Deck load_deck(const std::string& path, const std::vector<std::string>& override
   if (file == nullptr || std::ferror(file) != 0) {
     throw data_error("cannot read the deck {}: {}", name, std::strerror(errno));
   }
-  return parse_deck(text, name, overrides);
+  return text;
 }
 
 }  // namespace miniapp::deck

@@ -25,7 +25,8 @@ struct Deck {
 // `overrides` are NAME=VALUE.
 Deck parse_deck(const std::string& text, const std::string& name, const std::vector<std::string>& overrides);
 
-// From a file, or from standard input if `path` is "-".
-Deck load_deck(const std::string& path, const std::vector<std::string>& overrides);
+// Of a file, or of standard input if `path` is "-".
+std::string name_of_deck(const std::string& path);
+std::string read_deck(const std::string& path);
 
 }  // namespace miniapp::deck

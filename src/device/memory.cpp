@@ -45,6 +45,7 @@ class Pool {
     shrink_to(peak_ - size_bytes);
     Block block{nullptr, size_bytes};
     try {
+      if (size_bytes > limit_ - held_) throw std::bad_alloc();
       block.data = Kokkos::kokkos_malloc<Memory>("miniapp::array", to_size(size_bytes));
     } catch (const std::exception&) {
       throw Error(ExitCode::failure, "out of memory: " + describe_bytes(size_bytes) + " could not be had beside the " +
@@ -67,6 +68,7 @@ class Pool {
     }
   }
 
+  void limit(Index size_bytes) { limit_ = size_bytes; }
   Index peak() const { return peak_; }
   void reset_peak() { peak_ = held_; }
 
@@ -74,6 +76,7 @@ class Pool {
   std::list<Block> spare_;
   Index held_ = 0;  // In use or spare.
   Index peak_ = 0;
+  Index limit_ = std::numeric_limits<Index>::max();
 };
 
 Pool& pool() {
@@ -104,6 +107,8 @@ Array temporary(DType dtype, const Shape& shape) {
 
 void release_spare_memory() { pool().shrink_to(0); }
 
+void limit_memory(Index size_bytes) { pool().limit(size_bytes); }
+
 Index peak_bytes() { return pool().peak(); }
 
 void reset_peak_bytes() {
@@ -111,11 +116,13 @@ void reset_peak_bytes() {
   pool().reset_peak();
 }
 
-Index free_gpu_bytes() {
+Index free_gpu_bytes([[maybe_unused]] Index processes_on_node) {
 #ifdef MINIAPP_BACKEND_CUDA
   std::size_t free = 0;
   std::size_t total = 0;
-  if (cudaMemGetInfo(&free, &total) == cudaSuccess) return static_cast<Index>(free);
+  int devices = 1;
+  if (cudaMemGetInfo(&free, &total) == cudaSuccess && cudaGetDeviceCount(&devices) == cudaSuccess)
+    return static_cast<Index>(free) / ((processes_on_node + devices - 1) / devices);
 #endif
   return std::numeric_limits<Index>::max();
 }

@@ -16,12 +16,15 @@ Array temporary(DType dtype, const Shape& shape);
 
 void release_spare_memory();
 
+// From now on an allocation fails that would hold more than this in all.
+void limit_memory(Index size_bytes);
+
 // The most bytes held at once since the last reset.
 Index peak_bytes();
 void reset_peak_bytes();
 
-// The free memory of the GPU; unlimited where kernels run on the host.
-Index free_gpu_bytes();
+// This process's part of the free memory of its GPU; unlimited where kernels run on the host.
+Index free_gpu_bytes(Index processes_on_node);
 
 void fill_bytes(const Buffer& buffer, unsigned char byte);
 

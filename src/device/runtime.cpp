@@ -2,19 +2,29 @@
 
 #include <cstdlib>
 
+#include <algorithm>
 #include "core/error.hpp"
 #include "device/kokkos.hpp"
 #include "device/memory.hpp"
 
 namespace miniapp::device {
 
-Runtime::Runtime(std::vector<std::string> flags) {
+Runtime::Runtime(std::vector<std::string> flags, [[maybe_unused]] Index rank_on_node, Index threads) {
+  const auto is_given = [&](const char* word, const char* variable) {
+    return std::getenv(variable) != nullptr || std::any_of(flags.begin(), flags.end(), [&](const std::string& flag) {
+             return flag.find(word) != std::string::npos;
+           });
+  };
+  if (threads > 0 && !is_gpu && !is_given("threads", "OMP_NUM_THREADS") && !is_given("threads", "KOKKOS_NUM_THREADS"))
+    flags.push_back(std::string(threads_flag) + "=" + std::to_string(threads));
 #ifdef MINIAPP_BACKEND_CUDA
   int devices = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&devices); status != cudaSuccess) {
     throw Error(ExitCode::failure, std::string("no GPU can be used (") + cudaGetErrorString(status) +
                                        "); run on a GPU node, or build the openmp preset");
   }
+  if (rank_on_node > 0 && !is_given("device", "KOKKOS_DEVICE_ID"))
+    flags.push_back("--kokkos-device-id=" + std::to_string(rank_on_node % devices));
 #endif
   const std::string other = std::string(other_threads_flag) + "=";
   for (std::string& flag : flags) {

@@ -14,10 +14,11 @@ inline constexpr bool is_gpu = true;
 inline constexpr bool is_gpu = false;
 #endif
 
-// Kokkos runs for as long as this object lives. `flags` are the --kokkos-* arguments.
+// Kokkos runs for as long as this object lives. `flags` are the --kokkos-* arguments. Unless they or the
+// environment say otherwise, it takes the GPU of `rank_on_node`, and `threads` threads if that is not 0.
 class Runtime {
  public:
-  explicit Runtime(std::vector<std::string> flags);
+  explicit Runtime(std::vector<std::string> flags, Index rank_on_node = 0, Index threads = 0);
   ~Runtime();
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;

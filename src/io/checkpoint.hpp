@@ -21,14 +21,14 @@ void write_checkpoint(const std::string& path, const std::map<std::string, std::
 // Its errors leave it to the caller to name the file.
 class CheckpointReader {
  public:
-  // Reads the whole file, and refuses it if any byte has changed.
-  explicit CheckpointReader(const std::string& path);
+  // Reads the whole file, and refuses it if any byte has changed; unless another process has done that.
+  explicit CheckpointReader(const std::string& path, bool is_checked = false);
 
   std::string note(const std::string& name) const;
   Index size_of(const std::string& array) const;
 
-  // Refuses an array that has not the dtype and shape of `form`.
-  void read(const std::string& array, const Array& form, void* elements) const;
+  // A run of its elements. Refuses an array that has not the dtype and shape of `form`.
+  void read(const std::string& array, const Array& form, Index first, Index count, void* elements) const;
 
  private:
   struct File;

@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 
+#include "core/error.hpp"
 #include "core/progress.hpp"
 #include "io/binary/npy_header.hpp"
 #include "io/replacement.hpp"
@@ -16,13 +17,12 @@ namespace miniapp::io {
 namespace {
 
 void write_after(const std::string& header, const ResultFile& file) {
-  const Output& output = file.outputs.at(0);
-  write_file(file.path, [&](const Sink& sink) {
-    sink(header);
-    output.with_elements([&](const void* elements) {
-      sink({static_cast<const char*>(elements), to_size(output.array.size_bytes())});
-    });
+  Replacement replacement(file.path);
+  in_context({}, "cannot write " + file.path, [&] {
+    check_written(write_part(replacement.draft(), 0, header));
+    file.outputs.at(0).write_at(replacement.draft(), length(header));
   });
+  replacement.commit();
 }
 
 // A spreadsheet would run a cell that starts like a formula.
@@ -81,13 +81,16 @@ void write_rows(const std::vector<Column>& columns, Index rows, const Sink& sink
   }
 }
 
-// Calls `use` while the elements of every output are in host memory.
-void with_columns(const ResultFile& file, std::vector<Column>& columns, const std::function<void()>& use) {
-  if (columns.size() == file.outputs.size()) return use();
+Index width_of(const Array& array) { return array.rank() == 2 ? array.shape[1] : 1; }
+
+// Writes some rows, once those of every output are in host memory.
+void write_page(const ResultFile& file, Index first, Index rows, std::vector<Column>& columns, const Sink& sink) {
+  if (columns.size() == file.outputs.size()) return write_rows(columns, rows, sink);
   const Output& output = file.outputs[columns.size()];
-  output.with_elements([&](const void* elements) {
-    columns.push_back({elements, output.array.dtype, output.array.rank() == 2 ? output.array.shape[1] : 1});
-    with_columns(file, columns, use);
+  const Index width = width_of(output.array);
+  output.with_elements(first * width, rows * width, [&](const void* elements) {
+    columns.push_back({elements, output.array.dtype, width});
+    write_page(file, first, rows, columns, sink);
   });
 }
 
@@ -114,8 +117,12 @@ void write_csv(const ResultFile& file) {
     std::vector<std::string> headings;
     for (const Output& output : file.outputs) headings.push_back(heading_for(output.name));
     if (first.rank() < 2) sink(fmt::format("{}\n", fmt::join(headings, ",")));
-    std::vector<Column> columns;
-    with_columns(file, columns, [&] { write_rows(columns, first.rank() == 0 ? 1 : first.shape[0], sink); });
+    const Index rows = first.rank() == 0 ? 1 : first.shape[0];
+    const Index page = page_elements / std::max<Index>(width_of(first) * length(file.outputs), 1) + 1;
+    for (Index row = 0; row < rows; row += page) {
+      std::vector<Column> columns;
+      write_page(file, row, std::min(page, rows - row), columns, sink);
+    }
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/array.hpp"
 #include "core/error.hpp"
+#include "core/patch.hpp"
 #include "core/slice.hpp"
 
 namespace miniapp::io {
@@ -25,7 +26,8 @@ struct Source {
 struct Target {
   DType dtype;
   std::byte* first;
-  Shape strides;  // In elements.
+  Shape strides;                   // In elements.
+  std::optional<Patch> part = {};  // If only this much of the array is wanted; `first` is then for its first element.
 };
 
 // Something that a file holds.

@@ -75,6 +75,22 @@ void write_text_file(const std::string& path, const std::string& text) {
   write_file(path, [&](const Sink& sink) { sink(text); });
 }
 
+int write_part(const std::string& path, std::int64_t offset, std::string_view bytes, bool syncs) {
+  const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (file < 0) return errno;
+  ssize_t written = 0;
+  while (!bytes.empty() && (written = pwrite(file, bytes.data(), bytes.size(), offset)) > 0) {
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+    offset += written;
+  }
+  const int error = !bytes.empty() || (syncs && fsync(file) != 0) ? errno : 0;
+  return close(file) != 0 && error == 0 ? errno : error;
+}
+
+void check_written(int error) {
+  if (error != 0) throw data_error("{}", std::strerror(error));
+}
+
 void remove_drafts(const std::string& path) {
   const fs::path target = resolved(path);
   const std::string prefix = draft_prefix(target);

@@ -1,6 +1,7 @@
 // Files that appear whole or not at all.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -30,6 +31,13 @@ class Replacement {
 using Sink = std::function<void(std::string_view)>;
 void write_file(const std::string& path, const std::function<void(const Sink&)>& produce);
 void write_text_file(const std::string& path, const std::string& text);
+
+// Writes into a draft, and returns errno or 0. With `syncs` it waits for the disk, as a process must that does not
+// commit the draft itself.
+int write_part(const std::string& path, std::int64_t offset, std::string_view bytes, bool syncs = false);
+
+// Throws the cause of an errno that is not 0.
+void check_written(int error);
 
 // Removes the drafts of `path` that killed runs have left.
 void remove_drafts(const std::string& path);

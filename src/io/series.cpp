@@ -103,13 +103,13 @@ Array Series::request(const Source& source, const std::function<std::size_t(Arra
   std::vector<Array> arrays;
   arrays.reserve(parts_.size());
   for (SeriesPart& part : parts_) arrays.push_back(part.reader->request(source));
-  Request request{{}, arrays[0].rank(), {0}};
-  const std::size_t axis = arrange(arrays[0]);
+  Request request{{}, arrays[0].rank(), 0, {0}};
+  const std::size_t axis = request.axis = arrange(arrays[0]);
   Array whole = arrays[0];
   for (std::size_t p = 1; p < parts_.size(); ++p) {
     in_context({}, parts_[p].path, [&] { arrange(arrays[p]); });
     check_fit(arrays, p, axis);
-    request.offsets.push_back(whole.shape[axis] * c_strides(whole.shape)[axis]);
+    request.starts.push_back(whole.shape[axis]);
     whole.shape[axis] += arrays[p].shape[axis];
     element_count(whole.shape);
     whole.dtype = promote(whole.dtype, arrays[p].dtype);
@@ -127,19 +127,33 @@ Array Series::request(const Source& source, const std::function<std::size_t(Arra
   return requests_.emplace_back(request).whole;
 }
 
-void Series::read(const std::vector<void*>& targets) {
+Target Series::place_of(const Request& request, std::size_t part, const Patch& wanted, void* target) {
+  const Array& whole = request.whole;
+  const Shape strides = c_strides(wanted.shape);
+  Patch own = wanted;
+  Index offset = 0;
+  if (request.starts.size() > 1 && wanted.size() > 0) {
+    const std::size_t a = request.axis;
+    const Index end = part + 1 < request.starts.size() ? request.starts[part + 1] : whole.shape[a];
+    const Index first = std::max(wanted.first[a], request.starts[part]);
+    own.first[a] = first - request.starts[part];
+    own.shape[a] = std::max<Index>(std::min(wanted.first[a] + wanted.shape[a], end) - first, 0);
+    offset = (first - wanted.first[a]) * strides[a];
+  }
+  if (own.size() == 0) return {whole.dtype, nullptr, {}, Patch{{0}, {0}}};
+  const auto as_read = [&](const Shape& all) { return Shape(all.end() - static_cast<Index>(request.rank), all.end()); };
+  return {whole.dtype, static_cast<std::byte*>(target) + offset * size_bytes(whole.dtype), as_read(strides),
+          Patch{as_read(own.first), as_read(own.shape)}};
+}
+
+void Series::read(const std::vector<Patch>& wanted, const std::vector<void*>& targets) {
   Index elements = 0;
-  for (const Request& request : requests_) elements += request.whole.size();
+  for (const Patch& patch : wanted) elements += patch.size();
   progress.expect(elements);
   for (std::size_t p = 0; p < parts_.size(); ++p) {
     std::vector<Target> places;
-    for (std::size_t r = 0; r < requests_.size(); ++r) {
-      const Array& whole = requests_[r].whole;
-      const Index offset = whole.size() == 0 ? 0 : requests_[r].offsets[p] * size_bytes(whole.dtype);
-      places.push_back({whole.dtype,
-                        static_cast<std::byte*>(targets[r]) + offset,
-                        {whole.strides.end() - static_cast<Index>(requests_[r].rank), whole.strides.end()}});
-    }
+    for (std::size_t r = 0; r < requests_.size(); ++r)
+      places.push_back(place_of(requests_[r], p, wanted[r], targets[r]));
     parts_[p].reader->read(places);
   }
 }

@@ -25,8 +25,8 @@ class Series {
   // the axis to join along, which is not used if there is one part.
   Array request(const Source& source, const std::function<std::size_t(Array&)>& arrange);
 
-  // Into contiguous memory for each request.
-  void read(const std::vector<void*>& targets);
+  // A patch of each request, into contiguous memory.
+  void read(const std::vector<Patch>& wanted, const std::vector<void*>& targets);
 
   Index workspace_bytes() const;
   std::vector<std::string> files() const;
@@ -35,8 +35,11 @@ class Series {
   struct Request {
     Array whole;
     std::size_t rank;  // Of a part, as its reader has it.
-    Shape offsets;     // Of each part in the whole.
+    std::size_t axis;  // That the parts join along,
+    Shape starts;      // from these subscripts on.
   };
+
+  static Target place_of(const Request& request, std::size_t part, const Patch& wanted, void* target);
 
   void check_fit(const std::vector<Array>& arrays, std::size_t part, std::size_t axis) const;
   std::optional<Coordinates> joined_coordinates(const std::vector<Array>& arrays, std::size_t axis) const;

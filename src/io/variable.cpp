@@ -24,8 +24,8 @@ Array as_shown(const Variable& variable) {
 // A slice of a variable, cut into boxes in the order of the file.
 class Tiles {
  public:
-  Tiles(const Variable& variable, const Slice& subscripts, DType dtype, const Shape& target_strides)
-      : variable_(variable), dtype_(dtype), box_(variable.shape.size()), strides_(box_.size()) {
+  Tiles(const Variable& variable, const Slice& subscripts, const Target& target)
+      : variable_(variable), dtype_(target.dtype), box_(variable.shape.size()), strides_(box_.size()) {
     Box taken;
     const Array part = slice(as_shown(variable), subscripts, &taken);
     // The axes of more than one cell are the same, in the same order, before and after the slice.
@@ -37,7 +37,8 @@ class Tiles {
         continue;
       }
       while (part.shape[kept] == 1) ++kept;
-      Index& stride = strides_[order[a]] = target_strides[kept++];
+      if (target.part) s = {s.first + target.part->first[kept] * s.step, s.step, target.part->shape[kept]};
+      Index& stride = strides_[order[a]] = target.strides[kept++];
       if (s.step > 0) continue;
       offset_ += (s.count - 1) * stride;
       stride = -stride;
@@ -142,8 +143,8 @@ class VariableReader : public Reader {
     with_variable(source, [&](const Variable& variable) {
       array = result_of(variable, source, variable.axes());
       requests_.emplace_back(source, result_of(variable, source));
-      workspace_bytes_ =
-          std::max(workspace_bytes_, Tiles(variable, source.slice, array.dtype, array.strides).workspace_bytes());
+      workspace_bytes_ = std::max(
+          workspace_bytes_, Tiles(variable, source.slice, {array.dtype, nullptr, array.strides}).workspace_bytes());
       other_files_.insert(other_files_.end(), variable.other_files.begin(), variable.other_files.end());
     });
     return array;
@@ -151,6 +152,7 @@ class VariableReader : public Reader {
 
   void read(const std::vector<Target>& targets) override {
     for (std::size_t i = 0; i < requests_.size(); ++i) {
+      if (const std::optional<Patch>& part = targets[i].part; part && part->size() == 0) continue;
       const Source& source = requests_[i].first;
       with_variable(source, [&](const Variable& variable) {
         if (describe(result_of(variable, source)) != describe(requests_[i].second)) {
@@ -190,7 +192,7 @@ Array result_of(const Variable& variable, const Source& source, const std::vecto
 }
 
 void read_variable(const Variable& variable, const Slice& subscripts, const Target& target) {
-  Tiles(variable, subscripts, target.dtype, target.strides).read(target.first);
+  Tiles(variable, subscripts, target).read(target.first);
 }
 
 std::unique_ptr<Reader> variable_reader(const std::string& path, const Opener& open,

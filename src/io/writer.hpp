@@ -12,11 +12,16 @@ namespace miniapp::io {
 // The version of the layout of result files, in their attribute `miniapp_format`.
 inline constexpr int result_format = 1;
 
+// Writers ask for about so many elements at a time, or for a row if that is more.
+inline constexpr Index page_elements = 1 << 20;
+
 struct Output {
   std::string name;
   Array array;  // For its shape, dtype and labels.
-  // Calls its argument with the elements, in host memory and C order.
-  std::function<void(const std::function<void(const void*)>&)> with_elements;
+  // Calls `use` with some of the elements, in host memory and C order.
+  std::function<void(Index first, Index count, const std::function<void(const void*)>& use)> with_elements;
+  // Puts them all into a file that is there, each by the process that holds it.
+  std::function<void(const std::string& path, Index offset_bytes)> write_at;
 };
 
 struct ResultFile {

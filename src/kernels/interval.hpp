@@ -13,8 +13,8 @@ KOKKOS_FORCEINLINE_FUNCTION double wrapped(double x, double low, double high) {
 }
 
 // The last of `count` entries from `first` on that is at most x, or else `first`.
-KOKKOS_FORCEINLINE_FUNCTION Index last_not_above(const View<const double*>& rising, Index first, Index count,
-                                                 double x) {
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION Index last_not_above(const View<const T*>& rising, Index first, Index count, T x) {
   while (count > 1) {
     const Index half = count / 2;
     first += rising(first + half) <= x ? half : 0;

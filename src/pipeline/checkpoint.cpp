@@ -14,7 +14,8 @@
 #include "core/version.hpp"
 #include "device/memory.hpp"
 #include "io/checkpoint.hpp"
-#include "stages/output.hpp"
+#include "io/replacement.hpp"
+#include "stages/courier.hpp"
 
 namespace miniapp::pipeline {
 namespace {
@@ -89,7 +90,7 @@ Index number_in(const io::CheckpointReader& file, const std::string& note, Index
 Checkpoint::Checkpoint(const Plan& plan, deck::Node file)
     : plan_(plan), file_(std::move(file)), stages_(describe_stages(plan.deck)), inputs_(describe_inputs(plan)) {}
 
-bool Checkpoint::exists() const { return std::filesystem::exists(path()); }
+bool Checkpoint::exists() const { return parallel::from_all(std::filesystem::exists(path()) ? 1 : 0).front() == 1; }
 
 std::vector<stages::NamedArray> Checkpoint::live_arrays(Place place) const {
   std::set<std::shared_ptr<Buffer>> needed;
@@ -110,28 +111,37 @@ std::vector<stages::NamedArray> Checkpoint::live_arrays(Place place) const {
 }
 
 Index Checkpoint::save(Place place) const {
+  stages::Courier courier;
   std::vector<io::Output> outputs;
-  for (const stages::NamedArray& live : live_arrays(place)) outputs.push_back(stages::output_of(live.name, live.array));
+  for (const stages::NamedArray& live : live_arrays(place)) outputs.push_back(courier.add(live.name, live.array));
   for (const PlannedStage& stage : plan_.stages) {
     if (stage.number == place.stage) break;
     for_each_finding(stage, [&](const std::string& name, const auto& values) {
-      outputs.push_back({name, form_of(values), [&values](const auto& use) { use(values.data()); }});
+      const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
+      outputs.push_back({name, form_of(values), nullptr, [=](const std::string& draft, Index offset_bytes) {
+                           io::check_written(io::write_part(draft, offset_bytes, bytes));
+                         }});
     });
   }
-  io::write_checkpoint(path(),
-                       {{"miniapp_version", version()},
-                        {"stages", stages_},
-                        {"inputs", inputs_},
-                        {"stage", std::to_string(place.stage)},
-                        {"step", std::to_string(place.step)}},
-                       outputs);
+  courier.deliver([&] {
+    io::write_checkpoint(path(),
+                         {{"miniapp_version", version()},
+                          {"stages", stages_},
+                          {"inputs", inputs_},
+                          {"stage", std::to_string(place.stage)},
+                          {"step", std::to_string(place.step)}},
+                         outputs);
+  });
   Index bytes = 0;
   for (const io::Output& output : outputs) bytes += output.array.size_bytes();
   return bytes;
 }
 
 Place Checkpoint::restore(bool within_stages) const try {
-  const io::CheckpointReader file(path());
+  const bool is_first = parallel::rank() == 0;  // It looks for damage before any other opens the file.
+  if (!is_first) parallel::meet();
+  const io::CheckpointReader file(path(), !is_first);
+  if (is_first) parallel::meet();
   if (file.note("stages") != stages_) throw deck_error("it was made from another deck, or with other params");
   if (const std::string inputs = file.note("inputs"); inputs != inputs_)
     throw data_error("it was made from other inputs: {} has changed, come or gone", changed_input(inputs, inputs_));
@@ -144,14 +154,16 @@ Place Checkpoint::restore(bool within_stages) const try {
     }
     for_each_finding(stage, [&](const std::string& name, auto& values) {
       values.resize(to_size(file.size_of(name)));
-      file.read(name, form_of(values), values.data());
+      file.read(name, form_of(values), 0, length(values), values.data());
     });
     stage.context.pass_over();
   }
   for (const stages::NamedArray& live : live_arrays(place)) {
     device::allocate(*live.array.buffer);
-    device::write_on_host({live.array},
-                          [&](const std::vector<void*>& host) { file.read(live.name, live.array, host[0]); });
+    const parallel::Run run = parallel::run_held(live.array);
+    device::write_on_host({parallel::held(live.array)}, [&](const std::vector<void*>& host) {
+      file.read(live.name, live.array, run.first, run.count, host[0]);
+    });
   }
   return place;
 } catch (const Error& error) {
@@ -160,6 +172,7 @@ Place Checkpoint::restore(bool within_stages) const try {
 }
 
 void Checkpoint::remove() const {
+  if (parallel::rank() > 0) return;
   std::error_code error;
   std::filesystem::remove(path(), error);
   if (error) throw data_error("the run is done, but its checkpoint {} cannot be removed: {}", path(), error.message());

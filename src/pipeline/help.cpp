@@ -69,8 +69,9 @@ std::string describe_stage(const std::string& name) {
 }
 
 std::string describe_version() {
-  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\n{}{}", version(), device::backend_name(),
-                     device::kokkos_version(), kernels::describe_fft_library(), io::describe_libraries());
+  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\n{}{}{}", version(),
+                     device::backend_name(), device::kokkos_version(), parallel::describe_library(),
+                     kernels::describe_fft_library(), io::describe_libraries());
 }
 
 }  // namespace miniapp::pipeline

@@ -29,11 +29,12 @@ std::optional<Index> cgroup_limit(const std::filesystem::path& membership, const
   return least;
 }
 
-MemoryLimit host_memory_limit() {
+MemoryLimit host_memory_limit(Index sharers) {
   MemoryLimit limit{Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE), "this machine's memory"};
   if (const auto bytes = cgroup_limit("/proc/self/cgroup", "/sys/fs/cgroup"); bytes && *bytes < limit.bytes) {
     limit = {*bytes, "the job's memory limit (cgroup)"};
   }
+  limit.bytes /= sharers;
   for (const auto resource : {RLIMIT_DATA, RLIMIT_AS}) {
     if (rlimit set{}; getrlimit(resource, &set) == 0 && set.rlim_cur < to_size(limit.bytes)) {
       limit = {static_cast<Index>(set.rlim_cur), "the process's memory limit (ulimit)"};

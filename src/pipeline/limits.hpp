@@ -14,8 +14,9 @@ struct MemoryLimit {
   std::string source;
 };
 
-// The least of the machine's memory, the limits of the process's control groups, and its ulimits.
-MemoryLimit host_memory_limit();
+// The least of the machine's memory, the limits of the process's control groups, and its ulimits. The first two
+// are divided among `sharers` processes.
+MemoryLimit host_memory_limit(Index sharers = 1);
 
 // The tightest limit on the groups in `membership` (as /proc/self/cgroup) or above them, under `root`.
 std::optional<Index> cgroup_limit(const std::filesystem::path& membership, const std::filesystem::path& root);

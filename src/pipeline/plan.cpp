@@ -14,24 +14,29 @@ namespace {
 // Sums of sizes stop growing here, far above any memory and well below overflow.
 Index add_bytes(Index a, Index b) { return std::min(a + std::min(b, Index{1} << 61), Index{1} << 61); }
 
+// On this rank.
 Index result_bytes(const PlannedStage& stage) {
   Index bytes = 0;
-  for (const stages::NamedArray& result : stage.record().results) bytes = add_bytes(bytes, result.array.size_bytes());
+  for (const stages::NamedArray& result : stage.record().results)
+    bytes = add_bytes(bytes, result.array.buffer->size_bytes);
   return bytes;
 }
 
 Index workspace_of(const PlannedStage& stage, const Settings& settings) {
   Index bytes = stage.task.workspace_bytes(settings.variant);
   if (settings.verify && stage.task.computes()) {
-    Index largest = 0;
-    for (const Array& input : stage.record().inputs) largest = std::max(largest, input.size());
-    for (const stages::NamedArray& result : stage.record().results) largest = std::max(largest, result.array.size());
+    Index comparing = 0;
+    const auto allow_for = [&](const Array& array) {
+      comparing = std::max(comparing, parallel::comparison_workspace_bytes(array, array));
+    };
+    for (const Array& input : stage.record().inputs) allow_for(input);
+    for (const stages::NamedArray& result : stage.record().results) allow_for(result.array);
     bytes = add_bytes(result_bytes(stage), std::max({stage.task.workspace_bytes(settings.verified_variant()),
-                                                     stage.task.workspace_bytes(kernels::Variant::plain),
-                                                     kernels::comparison_workspace_bytes(largest)}));
+                                                     stage.task.workspace_bytes(kernels::Variant::plain), comparing,
+                                                     stage.record().preparing_bytes}));
   }
-  if (!stage.record().scratch.empty()) bytes = std::max(bytes, kernels::copy_workspace_bytes);
-  for (const Array& scratch : stage.record().scratch) bytes = add_bytes(bytes, scratch.size_bytes());
+  bytes = std::max(bytes, stage.record().preparing_bytes);
+  for (const Array& scratch : stage.record().scratch) bytes = add_bytes(bytes, scratch.buffer->size_bytes);
   return bytes;
 }
 
@@ -46,24 +51,29 @@ void find_last_uses(Plan& plan) {
 
 void require_memory(const PlannedStage& stage, Index needed, const MemoryLimit& limit) {
   if (needed <= limit.bytes) return;
+  const bool is_split = parallel::ranks() > 1;
   throw Error(ExitCode::failure,
-              fmt::format("{}: needs {} of memory, but {} is {}; use smaller arrays or float32", stage.name,
-                          describe_bytes(needed), limit.source, describe_bytes(limit.bytes)),
+              fmt::format("{}: needs {} of memory{}, but {} is {}{}; use {}smaller arrays or float32", stage.name,
+                          describe_bytes(needed), is_split ? " on a rank" : "", limit.source,
+                          describe_bytes(limit.bytes), is_split ? " for each" : "", is_split ? "more nodes, " : ""),
               stage.where);
 }
 
 void account_for_memory(Plan& plan, const Settings& settings) {
-  const MemoryLimit host = host_memory_limit();
-  MemoryLimit limit = device::is_gpu ? MemoryLimit{device::free_gpu_bytes(), "the GPU's free memory"} : host;
+  const Index sharers = parallel::seat().ranks_on_node;
+  const MemoryLimit host = host_memory_limit(sharers);
+  MemoryLimit limit = device::is_gpu ? MemoryLimit{device::free_gpu_bytes(sharers), "the GPU's free memory"} : host;
   if (settings.memory_bytes && *settings.memory_bytes < limit.bytes) limit = {*settings.memory_bytes, "--memory"};
+  if (parallel::ranks() > 1) device::limit_memory(limit.bytes);  // No plan knows how many points a rank will be sent.
   Index live = 0;
   for (PlannedStage& stage : plan.stages) {
     live = add_bytes(live, result_bytes(stage));
-    stage.workspace_bytes = workspace_of(stage, settings);
-    stage.peak_bytes = add_bytes(live, stage.workspace_bytes);
+    const Index workspace = workspace_of(stage, settings);
+    stage.workspace_bytes = parallel::most(workspace);
+    stage.peak_bytes = parallel::most(add_bytes(live, workspace));
     require_memory(stage, stage.peak_bytes, limit);
     const bool passes_through_host = !stage.record().files_read.empty() || !stage.record().files_written.empty();
-    if (device::is_gpu && passes_through_host) require_memory(stage, stage.moved_bytes(), host);
+    if (device::is_gpu && passes_through_host) require_memory(stage, stage.moved_bytes() / parallel::ranks(), host);
     for (const auto& buffer : stage.last_users_of) live -= buffer->size_bytes;
   }
 }
@@ -109,7 +119,8 @@ PlannedStage::PlannedStage(std::string stage_name, std::string place, stages::Sc
 
 Index PlannedStage::moved_bytes() const {
   if (!record().aliases.empty()) return 0;
-  Index bytes = result_bytes(*this);
+  Index bytes = 0;
+  for (const stages::NamedArray& result : record().results) bytes = add_bytes(bytes, result.array.size_bytes());
   for (const Array& input : record().inputs) bytes = add_bytes(bytes, input.size_bytes());
   return bytes;
 }
@@ -123,7 +134,8 @@ Index Plan::peak_bytes() const {
 Plan make_plan(const deck::Deck& deck, const Settings& settings, const Warn& warn) {
   if (settings.walltime && !deck.checkpoint)
     throw deck_error("--walltime needs a place to save the run; add \"checkpoint: {{file: state.h5}}\" to the deck");
-  Plan plan{std::make_unique<stages::Scope>(stages::Scope{{}, deck.record}), {}, deck};
+  const Index small_bytes = std::min<Index>(settings.memory_bytes.value_or(Index{1} << 40) / 64, 64 << 20);
+  Plan plan{std::make_unique<stages::Scope>(stages::Scope{{}, deck.record, small_bytes}), {}, deck};
   for (const deck::Node::Entry& entry : deck.stages) {
     const stages::Stage& kind = stages::find_stage(entry.first);
     PlannedStage& stage = plan.stages.emplace_back(kind.name, entry.first.position().text(), *plan.scope, warn);

@@ -22,7 +22,7 @@ struct PlannedStage {
 
   std::vector<std::shared_ptr<Buffer>> last_users_of;  // Freed when this stage ends.
   Index workspace_bytes = 0;                           // Beyond the live arrays.
-  Index peak_bytes = 0;                                // Live arrays and workspace.
+  Index peak_bytes = 0;                                // Live arrays and workspace. Both are the most of any rank.
 
   const stages::Context::Record& record() const { return context.record; }
 

@@ -29,8 +29,9 @@ std::string describe_results(const PlannedStage& stage) {
 }  // namespace
 
 std::string describe_backend() {
-  if (device::is_gpu) return device::backend_name();
-  return fmt::format("{}, {} thread{}", device::backend_name(), host_threads(), host_threads() == 1 ? "" : "s");
+  std::string text = device::backend_name();
+  if (!device::is_gpu) text += fmt::format(", {} thread{}", host_threads(), host_threads() == 1 ? "" : "s");
+  return parallel::ranks() == 1 ? text : fmt::format("{}, on each of {} ranks", text, parallel::ranks());
 }
 
 std::string describe_plan(const Plan& plan) {
@@ -53,7 +54,8 @@ std::string table_line(const Outcome& outcome) {
                      outcome.verified ? ", verified" : "");
 }
 
-std::string json_report(const Plan& plan, const Settings& settings, const std::vector<Outcome>& outcomes) {
+std::string json_report(const Plan& plan, const Settings& settings, const std::vector<Outcome>& outcomes,
+                        Index peak_bytes) {
   using Json = nlohmann::ordered_json;
   Json stages = Json::array();
   for (const Outcome& outcome : outcomes) {
@@ -75,9 +77,9 @@ std::string json_report(const Plan& plan, const Settings& settings, const std::v
   const Json report{{"version", version()},
                     {"backend", device::backend_name()},
                     {"threads", host_threads()},
-                    {"ranks", 1},
+                    {"ranks", parallel::ranks()},
                     {"repeat", settings.repeat},
-                    {"peak_bytes", device::peak_bytes()},
+                    {"peak_bytes", peak_bytes},
                     {"planned_bytes", plan.peak_bytes()},
                     {"stages", stages}};
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

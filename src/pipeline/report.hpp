@@ -17,6 +17,7 @@ std::string describe_plan(const Plan& plan);
 std::string table_heading();
 std::string table_line(const Outcome& outcome);
 
-std::string json_report(const Plan& plan, const Settings& settings, const std::vector<Outcome>& outcomes);
+std::string json_report(const Plan& plan, const Settings& settings, const std::vector<Outcome>& outcomes,
+                        Index peak_bytes);
 
 }  // namespace miniapp::pipeline

@@ -29,12 +29,14 @@ void run_once(const Work& work, Variant variant) {
     ++progress.done;
   }
   device::fence();
+  parallel::meet();
 }
 
 double median_seconds(const Work& work, Variant variant, Index runs) {
   std::vector<double> seconds;
   for (Index i = 0; i < runs; ++i) {
     device::fence();
+    parallel::meet();
     const auto start = std::chrono::steady_clock::now();
     run_once(work, variant);
     seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
@@ -59,13 +61,13 @@ void verify(const Work& work, Variant variant) {
   run_poisoned(work, Variant::plain, 0xFF);
   std::vector<Array> plain;
   for (const stages::NamedArray& result : results) {
-    plain.emplace_back(result.array.like(result.array.dtype)).buffer->memory = std::move(result.array.buffer->memory);
+    plain.emplace_back(result.array).buffer = std::make_shared<Buffer>(*result.array.buffer);
   }
   run_poisoned(work, variant, 0x7E);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Array& tuned = results[i].array;
     const auto tolerance = is_inexact(tuned.dtype) ? stage.task.tolerance(i, plain[i]) : kernels::Tolerance{};
-    const kernels::Difference difference = kernels::compare(tuned, plain[i], tolerance);
+    const kernels::Difference difference = parallel::compare(tuned, plain[i], tolerance);
     if (difference.count == 0) continue;
     throw Error(
         ExitCode::check_failed,

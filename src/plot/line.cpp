@@ -67,7 +67,7 @@ std::string line_as_svg(const Plot& plot) {
 
   Path path;
   for (Index k = 0; k < cells.count(); ++k) {
-    const double value = value_at(plot, cells.subscript(k));
+    const double value = plot.value_at(cells.subscript(k));
     if (up.shows(value)) {
       path.add(across.position(cells.centre(k)) * width, (1 - std::clamp(up.position(value), -1e3, 1e3)) * height);
     } else {

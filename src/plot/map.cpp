@@ -23,7 +23,7 @@ Image paint(const Plot& plot, const Scale& scale, const Cells& rows, const Cells
     for (Index y = top; y < bottom; ++y) {
       for (std::size_t pixel = 0; pixel < strips.size(); ++pixel) {
         for (Index x = strips[pixel].first; x < strips[pixel].second; ++x) {
-          const double value = value_at(plot, rows.subscript(y) * columns.count() + columns.subscript(x));
+          const double value = plot.value_at(rows.subscript(y) * columns.count() + columns.subscript(x));
           if (!scale.shows(value)) continue;
           sums[pixel].first += std::clamp(scale.position(value), -1e100, 1e100);
           sums[pixel].second += 1;

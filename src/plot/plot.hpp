@@ -12,8 +12,8 @@
 namespace miniapp::plot {
 
 struct Plot {
-  Array array;           // Real and not empty; for its shape, dtype and labels.
-  const void* elements;  // In host memory and C order.
+  Array array;                            // Real and not empty; for its shape, dtype and labels.
+  std::function<double(Index)> value_at;  // Of a flat C-order position. Asked a row at a time.
   std::string name;
   std::string title;
   bool is_log = false;

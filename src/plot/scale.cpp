@@ -5,8 +5,6 @@
 #include <cmath>
 #include <regex>
 
-#include "io/values.hpp"
-
 namespace miniapp::plot {
 namespace {
 
@@ -34,8 +32,6 @@ std::vector<double> multiples(double step, double low, double high) {
 
 }  // namespace
 
-double value_at(const Plot& plot, Index i) { return io::load_number(plot.elements, plot.array.dtype, i).real(); }
-
 Scale::Scale(double start, double end, bool is_log)
     : start_(is_log ? std::log10(start) : start), end_(is_log ? std::log10(end) : end), is_log_(is_log) {
   if (std::abs(end_ / 2 - start_ / 2) > std::max(1e-14 * std::abs(start_), 1e-305)) return;
@@ -51,7 +47,7 @@ Scale Scale::of_values(const Plot& plot) {
   Index hidden = 0;
   const Index size = plot.array.size();
   for (Index i = 0; i < size; ++i) {
-    const double x = value_at(plot, i);
+    const double x = plot.value_at(i);
     if (any.shows(x)) {
       low = std::min(low, x);
       high = std::max(high, x);

@@ -34,6 +34,4 @@ class Scale {
   bool is_log_;
 };
 
-double value_at(const Plot& plot, Index i);
-
 }  // namespace miniapp::plot

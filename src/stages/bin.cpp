@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "parallel/binner.hpp"
 #include "stages/bin_axis.hpp"
 
 namespace miniapp::stages {
@@ -116,18 +117,31 @@ Array array_for(Statistic statistic, Shape shape, std::vector<Axis> axes, const 
 kernels::Tolerance tolerance_of(Statistic statistic, const kernels::Binning& job, Index fullest, const Array& plain) {
   const auto points = static_cast<double>(fullest);
   const double rounding = 2 * (points + 4) * epsilon(DType::float64);
-  const double weight = job.weight ? kernels::largest_finite(*job.weight) : 1;
+  const double weight = job.weight ? parallel::largest_finite(*job.weight) : 1;
   double value = 0;
-  for (const Array& array : job.values) value = std::max(value, kernels::largest_finite(array));
+  for (const Array& array : job.values) value = std::max(value, parallel::largest_finite(array));
   switch (statistic) {
     case Statistic::weight: return {rounding * points * weight, 0};
     case Statistic::sum: return {rounding * points * weight * value, 0};
     case Statistic::mean: return {rounding * value, 0};
     case Statistic::covariance:
     case Statistic::var:
-    case Statistic::std: return {rounding * kernels::largest_finite(plain), 1024 * rounding};
+    case Statistic::std: return {rounding * parallel::largest_finite(plain), 1024 * rounding};
     default: return {};
   }
+}
+
+kernels::Binning own_points(kernels::Binning job, const Split& split, Context& context) {
+  for (kernels::BinAxis& axis : job.axes) axis.of = context.part(axis.of, split);
+  for (Array& value : job.values) value = context.part(value, split);
+  if (job.weight) job.weight = context.part(*job.weight, split);
+  if (job.where) job.where = context.part(*job.where, split);
+  return job;
+}
+
+std::array<double, 2> extent_of_all(const kernels::Binning& own, std::size_t axis) {
+  const std::array<double, 2> extent = kernels::finite_extent(own, axis);
+  return {parallel::least(extent[0]), parallel::most(extent[1])};
 }
 
 Task plan(const Node& node, const Stage& self, Context& context) {
@@ -149,31 +163,38 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const Frame points = gather_points(options, axis_options, job, context);
   const std::vector<Axis> grid = grid_axes(axis_options, plans);
 
+  const Split split(points.shape);
+  kernels::Binning own = own_points(job, split, context);
+  const std::vector<Wanted> wanted = wanted_results(options);
   std::vector<Statistic> order;
-  for (const auto& [kind, key, name] : wanted_results(options)) {
-    const auto statistic = order.emplace_back(static_cast<Statistic>(kind));
-    check_wanted(statistic, key, options, job);
-    job.results[statistic] =
-        context.result(name, statistic == Statistic::cell ? Array::make(DType::int64, points.shape, points.axes)
-                                                          : array_for(statistic, shape, grid, options, job));
+  for (const Wanted& result : wanted) {
+    const auto statistic = order.emplace_back(static_cast<Statistic>(result.kind));
+    check_wanted(statistic, result.key, options, job);
+    own.results[statistic] = statistic == Statistic::cell ? Array::make(DType::int64, points.shape, points.axes)
+                                                          : array_for(statistic, shape, grid, options, job);
+  }
+  const parallel::Binner binner(own, job.points(), context.small_bytes());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    Array& result = own.results[order[i]];
+    result =
+        parallel::held(context.result(wanted[i].name, result, order[i] == Statistic::cell ? split : binner.grid()));
   }
 
   const auto fullest = std::make_shared<Index>(0);
   Task task;
   task.run = [=, &context](Variant variant, Index /*step*/) {
-    kernels::Binning ready = job;
+    kernels::Binning ready = own;
     for (std::size_t a = 0; a < plans.size(); ++a) {
-      ready.axes[a].edges =
-          plans[a].edges(plans[a].follows_points() ? kernels::finite_extent(job, a) : std::array{0.0, 0.0});
+      ready.axes[a].edges = plans[a].edges(plans[a].follows_points() ? extent_of_all(own, a) : std::array{0.0, 0.0});
     }
-    const kernels::BinSummary summary = kernels::bin(ready, variant);
+    const kernels::BinSummary summary = binner.run(std::move(ready), variant);
     *fullest = std::max(*fullest, summary.fullest);
     if (summary.left_out > 0) {
       context.warn(
           fmt::format("{} of {} points are outside the grid or NaN, and left out", summary.left_out, job.points()));
     }
   };
-  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(job, variant); };
+  task.workspace_bytes = [=](Variant variant) { return binner.workspace_bytes(own, variant); };
   task.tolerance = [=](std::size_t result, const Array& plain) {
     return tolerance_of(order[result], job, *fullest, plain);
   };

@@ -121,6 +121,15 @@ std::vector<double> Nested::numbers() const {
   return values;
 }
 
+Task moving(const Array& from, const Array& result) {
+  const parallel::Transfer transfer(from, result);
+  Task task;
+  task.run = [=](Variant variant, Index /*step*/) { transfer.run(variant); };
+  task.workspace_bytes = [=](Variant variant) { return transfer.workspace_bytes(variant); };
+  task.tolerance = exactly;
+  return task;
+}
+
 std::vector<double> download(const Array& array) {
   std::vector<double> values(to_size(array.size()));
   device::copy_to_host(array, values.data());
@@ -133,7 +142,7 @@ Numbers::Numbers(const Node& node, Context& context) : node_(node) {
     shape_ = nested.shape;
     values_ = nested.numbers();
   } else {
-    array_ = context.contiguous(context.real_input(node), DType::float64);
+    array_ = context.whole(context.real_input(node), DType::float64);
     shape_ = array_->shape;
   }
 }

@@ -56,6 +56,9 @@ struct Nested {
   std::vector<double> numbers() const;
 };
 
+// Fills a result with the elements of `from` in C order.
+Task moving(const Array& from, const Array& result);
+
 // The elements of a contiguous float64 array.
 std::vector<double> download(const Array& array);
 

@@ -26,11 +26,26 @@ void Context::use(const Array& array) {
   if (std::none_of(record.inputs.begin(), record.inputs.end(), same)) record.inputs.push_back(array);
 }
 
-Array Context::contiguous(const Array& array, DType dtype) {
-  if (array.is_contiguous() && array.dtype == dtype) return array;
-  Array copy = scratch(array.like(dtype));
-  preparations_.emplace_back([=](kernels::Variant variant) { kernels::copy(array, copy, variant); });
+Array Context::copied(const Array& array, const Array& copy) {
+  const parallel::Transfer transfer(array, scratch(copy));
+  record.preparing_bytes = std::max(record.preparing_bytes, transfer.workspace_bytes(kernels::tuned));
+  preparations_.emplace_back([=](kernels::Variant variant) { transfer.run(variant); });
   return copy;
+}
+
+Array Context::contiguous(const Array& array, DType dtype) {
+  return array.is_contiguous() && array.dtype == dtype ? array : copied(array, parallel::spread(array.like(dtype)));
+}
+
+Array Context::whole(const Array& array, DType dtype) {
+  return array.is_contiguous() && array.dtype == dtype && !array.cuts ? array : copied(array, array.like(dtype));
+}
+
+std::vector<Array> Context::fetch(const parallel::Fetch& wanted) {
+  scratch(wanted.room());
+  record.preparing_bytes = std::max(record.preparing_bytes, wanted.passing_bytes());
+  preparations_.emplace_back([=](kernels::Variant variant) { wanted.run(variant); });
+  return wanted.arrays();
 }
 
 Array Context::scratch(const Array& array) { return record.scratch.emplace_back(array); }
@@ -44,8 +59,8 @@ NamedArray Context::bind(const deck::Node& name, const Array& array) {
   return {name.text(), array};
 }
 
-Array Context::result(const deck::Node& name, const Array& array) {
-  return record.results.emplace_back(bind(name, array)).array;
+Array Context::result(const deck::Node& name, const Array& array, const parallel::Split& split) {
+  return record.results.emplace_back(bind(name, split.spread(array))).array;
 }
 
 void Context::alias(const deck::Node& name, const Array& array) { record.aliases.push_back(bind(name, array)); }

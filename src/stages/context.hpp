@@ -12,7 +12,7 @@
 #include "core/broadcast.hpp"
 #include "deck/node.hpp"
 #include "expression/expression.hpp"
-#include "kernels/variant.hpp"
+#include "parallel/fetch.hpp"
 
 namespace miniapp::stages {
 
@@ -31,6 +31,7 @@ struct Finding {
 struct Scope {
   expression::Arrays arrays;
   std::string deck_record;
+  Index small_bytes;  // Of an array that every rank may have whole.
 };
 
 // Lives until the run ends, so a Task may refer to it.
@@ -41,6 +42,8 @@ class Context {
   const expression::Arrays& arrays() const { return scope_.arrays; }
   const std::string& deck_record() const { return scope_.deck_record; }
 
+  Index small_bytes() const { return scope_.small_bytes; }
+
   // The array or slice that a reference names. It is kept alive for this stage.
   Array input(const deck::Node& reference);
   Array real_input(const deck::Node& reference);
@@ -49,11 +52,19 @@ class Context {
   // `array` itself if it is contiguous and of `dtype`, or else a copy that is made before the stage's first step.
   Array contiguous(const Array& array, DType dtype);
 
+  // The same, but with every element on every rank.
+  Array whole(const Array& array, DType dtype);
+
+  // What this rank wants of split arrays, for a kernel. It arrives before the stage's first step.
+  std::vector<Array> fetch(const parallel::Fetch& wanted);
+  Array part(const Array& array, const parallel::Split& split) { return fetch({array, split}).front(); }
+
   // Gives `array` memory for the length of this stage.
   Array scratch(const Array& array);
 
-  // Gives `array` memory, and a name for later stages.
-  Array result(const deck::Node& name, const Array& array);
+  // Splits `array` among the ranks, and gives it memory and a name for later stages.
+  Array result(const deck::Node& name, const Array& array, const parallel::Split& split);
+  Array result(const deck::Node& name, const Array& array) { return result(name, array, parallel::Split(array.shape)); }
 
   // A name for an array that has its memory from an earlier stage.
   void alias(const deck::Node& name, const Array& array);
@@ -73,6 +84,7 @@ class Context {
   struct Record {
     std::vector<Array> inputs;
     std::vector<Array> scratch;
+    Index preparing_bytes = 0;  // What filling the scratch arrays takes beside them.
     std::vector<NamedArray> results;
     std::vector<NamedArray> aliases;
     std::vector<Finding> findings;
@@ -90,6 +102,7 @@ class Context {
   void pass_over() const;
 
  private:
+  Array copied(const Array& array, const Array& copy);
   NamedArray bind(const deck::Node& name, const Array& array);
 
   Scope& scope_;

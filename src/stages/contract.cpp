@@ -1,8 +1,7 @@
-#include "kernels/contract/contract.hpp"
-
 #include <map>
 
 #include "core/slice.hpp"
+#include "parallel/contraction.hpp"
 #include "stages/common.hpp"
 #include "stages/einsum.hpp"
 #include "stages/measures.hpp"
@@ -52,14 +51,14 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   make_names_distinct(axes);
   const Array out =
       context.result(options["out"], Array::make(dtype, shape, axes, arrays.size() == 1 ? arrays[0].units : ""));
-  const kernels::Contraction contraction(operands, {out, einsum.result});
+  const parallel::Contraction contraction(operands, {out, einsum.result}, context.small_bytes());
 
   Task task;
   task.run = [=](Variant variant, Index /*step*/) { contraction.run(variant); };
   task.workspace_bytes = [=](Variant variant) { return contraction.workspace_bytes(variant); };
   task.tolerance = [=](std::size_t /*result*/, const Array& /*plain*/) {
     auto largest = static_cast<double>(arrays.size());  // Each factor rounds a term again.
-    for (const Array& array : arrays) largest *= kernels::largest_finite(array);
+    for (const Array& array : arrays) largest *= parallel::largest_finite(array);
     return tolerance_of(kernels::Measure::sum, dtype, terms, largest);
   };
   return task;

@@ -1,5 +1,6 @@
 #include "kernels/covariance/covariance.hpp"
 
+#include "parallel/halo.hpp"
 #include "stages/common.hpp"
 #include "stages/neighbourhood.hpp"
 
@@ -27,17 +28,29 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   covariance.fill = near.fill(covariance.window, context);
 
   Shape shape = result_shape(covariance.window);
+  const Split split(shape);
   std::vector<Axis> axes = result_axes(frame.axes, covariance.window);
   shape.push_back(length(bands) * length(bands));
   axes.emplace_back().component = true;
-  const Array out = context.result(options["out"], Array::make(dtype, shape, axes));
+  const Array out = context.result(options["out"], Array::make(dtype, shape, axes), split);
+  std::vector<parallel::Halo> halos;
+  for (const Array& band : bands) context.fetch(halos.emplace_back(band, covariance.window).fetch());
 
   Task task;
-  task.run = [=](Variant variant, Index /*step*/) { kernels::covariance(bands, covariance, out, variant); };
+  task.run = [=](Variant variant, Index /*step*/) {
+    for (std::size_t p = 0; p < halos[0].pieces().size(); ++p) {
+      const parallel::Halo::Piece& piece = halos[0].pieces()[p];
+      std::vector<Array> own(halos.size());
+      for (std::size_t b = 0; b < halos.size(); ++b) own[b] = halos[b].pieces()[p].in;
+      kernels::Covariance narrowed = covariance;
+      narrowed.window = piece.window;
+      kernels::covariance(own, narrowed, piece.of(out), variant);
+    }
+  };
   task.workspace_bytes = [](Variant /*variant*/) { return kernels::covariance_workspace_bytes; };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
     const auto cells = static_cast<double>(cell_count(covariance.window));
-    return kernels::Tolerance{(16 + cells) * epsilon(dtype) * kernels::largest_finite(plain), 0};
+    return kernels::Tolerance{(16 + cells) * epsilon(dtype) * parallel::largest_finite(plain), 0};
   };
   return task;
 }

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "device/memory.hpp"
+#include "parallel/fetch.hpp"
 
 namespace miniapp::stages {
 namespace {
@@ -17,9 +18,8 @@ std::string read_element(const Array& element) {
 }
 
 std::string element_text(const Array& array, Index flat) {
-  Array element = array.front({});
-  const Shape subscripts = unravel(flat, array.shape);
-  for (std::size_t a = 0; a < array.rank(); ++a) element.offset += subscripts[a] * array.strides[a];
+  const Array element = device::temporary(array.dtype, {});
+  parallel::Transfer(array, element, flat).run(kernels::Variant::plain);
   switch (array.dtype) {
     case DType::boolean: return read_element<std::uint8_t>(element);
     case DType::int32: return read_element<std::int32_t>(element);

@@ -21,6 +21,25 @@ Array result_of(const expression::Expression& expression, const std::optional<Ar
   return Array::make(expression.dtype(), frame.shape, frame.axes, expression.units);
 }
 
+// This rank's part of a program.
+struct Pass {
+  kernels::Program own;
+  parallel::Fetches operands;
+
+  explicit Pass(const kernels::Program& whole) : own(whole) {
+    const Split split(whole.shape);
+    own.shape = split.patch().shape;
+    for (Array& operand : own.operands) operand = operands.add(operand, split);
+  }
+
+  void run(Variant variant) const {
+    operands.with_values(variant, [&] {
+      if (!kernels::evaluate(own, variant))
+        throw data_error("an integer is raised to a negative integer power; cast the base with float64()");
+    });
+  }
+};
+
 }  // namespace
 
 Task plan_entries(const Node& entries, const std::optional<Array>& pattern, Context& context) {
@@ -56,22 +75,19 @@ Task plan_entries(const Node& entries, const std::optional<Array>& pattern, Cont
     });
   }
 
-  const auto programs = std::make_shared<const std::vector<kernels::Program>>(expression::fuse(assignments));
+  const std::vector<kernels::Program> programs = expression::fuse(assignments);
+  const auto passes = std::make_shared<const std::vector<Pass>>(programs.begin(), programs.end());
   Task task;
   task.run = [=](Variant variant, Index /*step*/) {
     for (const auto& [array, table] : coordinates) device::copy_to_device(table.values(array.size()).data(), array);
-    for (const kernels::Program& program : *programs) {
-      if (!kernels::evaluate(program, variant)) {
-        throw data_error("an integer is raised to a negative integer power; cast the base with float64()");
-      }
-    }
+    for (const Pass& pass : *passes) pass.run(variant);
   };
   task.workspace_bytes = [=](Variant /*variant*/) {
     Index most = 0;
-    for (const kernels::Program& program : *programs) most = std::max(most, program.workspace_bytes());
+    for (const Pass& pass : *passes) most = std::max(most, pass.operands.workspace_bytes(pass.own.workspace_bytes()));
     return most;
   };
-  task.tolerance = [](std::size_t /*result*/, const Array& /*plain*/) { return kernels::Tolerance{}; };
+  task.tolerance = exactly;
   return task;
 }
 

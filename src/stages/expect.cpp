@@ -62,11 +62,11 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   Task task;
   task.run = [=, &context, name = options["in"].text()](Variant /*variant*/, Index /*step*/) {
     if (written) device::copy_to_device(written->bytes.data(), given);
-    const kernels::Difference difference = kernels::compare(got, want, tolerance);
+    const kernels::Difference difference = parallel::compare(got, want, tolerance);
     if (difference.count > 0) throw Error(ExitCode::check_failed, name + ": " + describe(difference, got, want));
     context.record.remark = name + " is as expected";
   };
-  task.workspace_bytes = [=](Variant /*variant*/) { return kernels::comparison_workspace_bytes(got.size()); };
+  task.workspace_bytes = [=](Variant /*variant*/) { return parallel::comparison_workspace_bytes(got, want); };
   return task;
 }
 

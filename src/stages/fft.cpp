@@ -1,7 +1,6 @@
-#include "kernels/fft/fft.hpp"
-
 #include <cmath>
 
+#include "parallel/transform.hpp"
 #include "stages/common.hpp"
 #include "stages/spacing.hpp"
 
@@ -114,12 +113,13 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const DType dtype = is_single(job.in.dtype) ? DType::complex64 : DType::complex128;
   job.out = context.result(options["out"], Array::make(dtype, job.in.shape, axes, job.in.units));
 
+  const parallel::Transform transform(job);
   Task task;
-  task.run = [=](Variant variant, Index /*step*/) { kernels::fft(job, variant); };
-  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(job, variant); };
+  task.run = [=](Variant variant, Index /*step*/) { transform.run(variant); };
+  task.workspace_bytes = [=](Variant variant) { return transform.workspace_bytes(variant); };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
     return kernels::Tolerance{
-        (64 * epsilon(dtype) + 16 * terms * epsilon(DType::float64)) * kernels::largest_finite(plain), 0};
+        (64 * epsilon(dtype) + 16 * terms * epsilon(DType::float64)) * parallel::largest_finite(plain), 0};
   };
   return task;
 }

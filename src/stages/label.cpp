@@ -6,7 +6,7 @@ namespace {
 
 using Actions = std::vector<std::function<void()>>;
 
-// Coordinates whose values arrive when the stage runs. `source` is contiguous, and int64 or float64.
+// Coordinates whose values arrive when the stage runs. `source` is whole, and int64 or float64.
 template <class T>
 Coordinates from_array(const Array& source, DType stored, Context& context, Actions& at_run) {
   const auto values = std::make_shared<std::vector<T>>();
@@ -44,8 +44,8 @@ Coordinates coordinates_from(const Node& node, const Options& options, Index ext
   const Array source = context.real_input(node);
   check(source.shape);
   if (is_inexact(source.dtype))
-    return from_array<double>(context.contiguous(source, DType::float64), source.dtype, context, at_run);
-  return from_array<Index>(context.contiguous(source, DType::int64), DType::int64, context, at_run);
+    return from_array<double>(context.whole(source, DType::float64), source.dtype, context, at_run);
+  return from_array<Index>(context.whole(source, DType::int64), DType::int64, context, at_run);
 }
 
 Task plan(const Node& node, const Stage& self, Context& context) {

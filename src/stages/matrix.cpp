@@ -45,15 +45,17 @@ Array array_for(MatrixResult result, const Array& in, const kernels::MatrixField
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
   const Array in = context.input(options["in"]);
-  kernels::MatrixField field = field_of(in, options["in"]);
+  const kernels::MatrixField field = field_of(in, options["in"]);
+  const Split split(field.corners.shape);
+  kernels::MatrixField own = field_of(context.part(in, split), options["in"]);
   for (const Wanted& wanted : wanted_results(options)) {
     const auto result = static_cast<MatrixResult>(wanted.kind);
-    field.results[result] = context.result(wanted.name, array_for(result, in, field));
+    own.results[result] = split.own(context.result(wanted.name, array_for(result, in, field), split));
   }
 
   Task task;
   task.run = [=, &context](Variant variant, Index /*step*/) {
-    const Index lopsided = kernels::analyse_matrices(field, variant);
+    const Index lopsided = parallel::sum(kernels::analyse_matrices(own, variant));
     if (lopsided == 0) return;
     context.warn(fmt::format(
         "{} of {} matrices are not {}; their eigenvalues and eigenvectors are those of the lower triangle, mirrored",

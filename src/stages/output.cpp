@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "core/text.hpp"
-#include "device/memory.hpp"
 #include "io/replacement.hpp"
 
 namespace miniapp::stages {
@@ -18,19 +17,6 @@ std::string claim_file(const Node& path, const std::vector<std::string>& extensi
   io::check_writable(path.text());
   context.record.files_written.push_back(path);
   return extension;
-}
-
-io::Output output_of(const std::string& name, const Array& array) {
-  return {name, array, [array](const std::function<void(const void*)>& use) {
-            if (array.is_contiguous()) return device::read_on_host(array, use);
-            const Array gathered = device::temporary(array.dtype, array.shape);
-            kernels::copy(array, gathered, kernels::tuned);
-            device::read_on_host(gathered, use);
-          }};
-}
-
-Index gathering_bytes(const Array& array) {
-  return array.is_contiguous() ? 0 : array.size_bytes() + kernels::copy_workspace_bytes;
 }
 
 }  // namespace miniapp::stages

@@ -1,5 +1,4 @@
 #include "core/slice.hpp"
-#include "kernels/rearrange/rearrange.hpp"
 #include "stages/common.hpp"
 
 namespace miniapp::stages {
@@ -15,13 +14,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
                                 in.rank());
   }
   const Array from = options.has("axes") ? permuted(in, order) : transposed(in);
-  const Array out = context.result(options["out"], from.like(from.dtype));
-
-  Task task;
-  task.run = [=](Variant variant, Index /*step*/) { kernels::rearrange(from, out, variant); };
-  task.workspace_bytes = [=](Variant variant) { return kernels::rearrange_workspace_bytes(from, variant); };
-  task.tolerance = exactly;
-  return task;
+  return moving(from, context.result(options["out"], from.like(from.dtype)));
 }
 
 }  // namespace

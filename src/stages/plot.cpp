@@ -1,6 +1,7 @@
 #include "plot/plot.hpp"
 
 #include "io/replacement.hpp"
+#include "io/values.hpp"
 #include "stages/common.hpp"
 #include "stages/output.hpp"
 
@@ -14,6 +15,39 @@ std::array<double, 2> range_from(const Node& node, bool is_log) {
   if (is_log && ends[0].number() <= 0) throw ends[0].error("must be above 0 on a log scale");
   return {ends[0].number(), ends[1].number()};
 }
+
+// The values of an array, a page of whole rows at a time. A line with coordinates is drawn in their order, and so is
+// one page.
+class Pages {
+ public:
+  explicit Pages(const io::Output& output) : output_(output) {
+    const Array& array = output.array;
+    const Index row = array.rank() == 2 ? array.shape[1] : array.axes[0].coordinates ? array.size() : 1;
+    size_ = (Index{1} << 16) / row * row + row;
+  }
+
+  double at(Index position) {
+    if (position < first_ || position >= first_ + length(values_)) turn_to(position / size_ * size_);
+    return values_[to_size(position - first_)];
+  }
+
+ private:
+  void turn_to(Index first) {
+    first_ = first;
+    values_.resize(to_size(std::min(size_, output_.array.size() - first)));
+    for (Index done = 0; done < length(values_); done += io::page_elements) {
+      const Index count = std::min(io::page_elements, length(values_) - done);
+      output_.with_elements(first + done, count, [&](const void* elements) {
+        io::convert(elements, output_.array.dtype, nullptr, &values_[to_size(done)], DType::float64, count);
+      });
+    }
+  }
+
+  const io::Output& output_;
+  Index size_;
+  Index first_ = 0;
+  std::vector<double> values_;
+};
 
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
@@ -40,16 +74,19 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const std::string path = options["file"].text();
   context.record.remark = fmt::format("{} to {}", in.text(), path);
 
+  Courier courier;
+  const io::Output output = courier.add({}, array);
   Task task;
   task.run = [=](Variant /*variant*/, Index /*step*/) mutable {
-    output_of({}, array).with_elements([&](const void* elements) {
-      picture.elements = elements;
+    courier.deliver([&] {
+      Pages pages(output);
+      picture.value_at = [&](Index position) { return pages.at(position); };
       io::write_text_file(path, (is_png              ? plot::map_as_png
                                  : array.rank() == 2 ? plot::map_as_svg
                                                      : plot::line_as_svg)(picture));
     });
   };
-  task.workspace_bytes = [=](Variant /*variant*/) { return gathering_bytes(array); };
+  task.workspace_bytes = [=](Variant /*variant*/) { return courier.workspace_bytes(true); };
   return task;
 }
 

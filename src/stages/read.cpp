@@ -81,10 +81,13 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   parts.reserve(paths.size());
   for (const std::string& path : paths) parts.push_back({path, open_file(path, options, warn)});
   const auto series = std::make_shared<io::Series>(std::move(parts), warn);
+  std::vector<Patch> patches;
   std::vector<Array> arrays;
-  arrays.reserve(entries.size());
-  for (const auto& [name, source] : entries)
-    arrays.push_back(context.result(name, request(*series, name, source, options)));
+  for (const auto& [name, source] : entries) {
+    const Array array = context.result(name, request(*series, name, source, options));
+    patches.push_back(Split(array.shape).patch());
+    arrays.push_back(parallel::held(array));
+  }
   context.record.files_read = series->files();
   context.record.remark = paths.size() == 1
                               ? "from " + paths[0]
@@ -92,7 +95,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
 
   Task task;
   task.run = [=](Variant /*variant*/, Index /*step*/) {
-    device::write_on_host(arrays, [&](const std::vector<void*>& targets) { series->read(targets); });
+    device::write_on_host(arrays, [&](const std::vector<void*>& targets) { series->read(patches, targets); });
   };
   task.workspace_bytes = [=](Variant /*variant*/) { return series->workspace_bytes(); };
   return task;

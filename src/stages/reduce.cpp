@@ -8,6 +8,23 @@ namespace {
 
 using kernels::Measure;
 
+std::vector<std::size_t> axes_where(const std::vector<bool>& flags, bool value) {
+  std::vector<std::size_t> axes;
+  for (std::size_t a = 0; a < flags.size(); ++a) {
+    if (flags[a] == value) axes.push_back(a);
+  }
+  return axes;
+}
+
+// Whether each rank is to take some terms of every result, or else all terms of some. With few terms, the partial
+// results would be larger than the values.
+bool shares_terms(const kernels::Reduction& whole) {
+  const Split held(whole.in.shape);
+  const std::vector<std::size_t> reduced = axes_where(whole.reduced, true);
+  return whole.terms() >= 4 * parallel::ranks() &&
+         std::any_of(reduced.begin(), reduced.end(), [&](std::size_t a) { return held.cuts(a); });
+}
+
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
   const Array in = context.input(options["in"]);
@@ -24,23 +41,39 @@ Task plan(const Node& node, const Stage& self, Context& context) {
     axes.push_back(reduction.reduced[a] ? Axis{in.axes[a].name, {}, false, in.axes[a].component} : in.axes[a]);
   }
 
+  const Index terms = reduction.terms();
+  const bool merges = shares_terms(reduction);
+  const Split work(in.shape, axes_where(reduction.reduced, merges));
+  const Split results = merges ? Split(shape) : work;
+  reduction.in = context.part(in, work);
+  if (merges) {
+    reduction.collect = [cuts = results.starts()](const Array& states) { return parallel::collect(states, cuts); };
+    reduction.first_term = work.start();
+    reduction.all_terms = terms;
+  }
+
   std::vector<Measure> order;
   for (const auto& [kind, key, name] : wanted_results(options)) {
     const Measure measure = order.emplace_back(static_cast<Measure>(kind));
-    if (measure >= Measure::min && reduction.terms() == 0) {
+    if (measure >= Measure::min && terms == 0) {
       throw key.error("needs at least one value, but a reduced axis of {} has none", describe(in));
     }
     Array result = measure_of(measure, in, shape, axes);
     if (measure == Measure::sum && !is_inexact(in.dtype)) result = result.like(DType::int64);
-    reduction.measures.results[measure] = context.result(name, result);
+    reduction.measures.results[measure] = parallel::held(context.result(name, result, results));
   }
 
+  const bool is_idle = !merges && results.count() == 0;
+  const Index collected = merges ? parallel::ranks() * results.count() * kernels::state_bytes(reduction) : 0;
   Task task;
-  task.run = [=](Variant variant, Index /*step*/) { kernels::reduce(reduction, variant); };
-  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(reduction, variant); };
+  task.run = [=](Variant variant, Index /*step*/) {
+    if (!is_idle) kernels::reduce(reduction, variant);
+  };
+  task.workspace_bytes = [=](Variant variant) {
+    return is_idle ? 0 : kernels::workspace_bytes(reduction, variant) + collected;
+  };
   task.tolerance = [=](std::size_t result, const Array& plain) {
-    return tolerance_of(order[result], plain.dtype, static_cast<double>(reduction.terms()),
-                        kernels::largest_finite(in));
+    return tolerance_of(order[result], plain.dtype, static_cast<double>(terms), parallel::largest_finite(in));
   };
   return task;
 }

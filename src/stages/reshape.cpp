@@ -1,8 +1,6 @@
 #include <algorithm>
 
 #include "core/slice.hpp"
-#include "device/memory.hpp"
-#include "kernels/rearrange/rearrange.hpp"
 #include "stages/common.hpp"
 
 namespace miniapp::stages {
@@ -51,23 +49,10 @@ std::vector<T> reversed(const std::vector<T>& items) {
   return {items.rbegin(), items.rend()};
 }
 
-// Fortran order is C order between two transpositions: `from` is the first of them.
-Task in_fortran_order(const Array& from, const Array& out) {
-  const auto arranged = [=](const Array& flat) { return transposed(flat.front(reversed(out.shape))); };
-  const bool is_one_move = from.is_contiguous() || transposed(out).is_contiguous();
-  const Array source = from.is_contiguous() ? arranged(from) : from;
-  Task task;
-  task.run = [=](Variant variant, Index /*step*/) {
-    if (is_one_move) return kernels::rearrange(source, out.front(source.shape), variant);
-    const Array flat = device::temporary(from.dtype, from.shape);
-    kernels::rearrange(from, flat, variant);
-    kernels::rearrange(arranged(flat), out, variant);
-  };
-  task.workspace_bytes = [=](Variant variant) {
-    return (is_one_move ? 0 : out.size_bytes()) + kernels::rearrange_workspace_bytes(source, variant);
-  };
-  task.tolerance = exactly;
-  return task;
+// A view whose C order is that of the result. Fortran order is C order between two transpositions.
+Array in_fortran_order(const Array& in, const Array& out, Context& context) {
+  if (transposed(out).is_contiguous()) return transposed(in);
+  return transposed(context.contiguous(transposed(in), in.dtype).front(reversed(out.shape)));
 }
 
 Task plan(const Node& node, const Stage& self, Context& context) {
@@ -80,17 +65,13 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   out.units = in.units;
   if (options.has("dims")) name_axes(options["dims"], out);
 
-  Task task;
-  if (!fortran && in.is_contiguous()) {
-    context.alias(options["out"], out);
-    task.run = [](Variant /*variant*/, Index /*step*/) {};
-    return task;
+  if (fortran || !in.is_contiguous()) {
+    out = context.result(options["out"], out.like(out.dtype));
+    return moving(fortran ? in_fortran_order(in, out, context) : in, out);
   }
-  out = context.result(options["out"], out.like(out.dtype));
-  if (fortran) return in_fortran_order(transposed(in), out);
-  task.run = [=](Variant variant, Index /*step*/) { kernels::rearrange(in, out.front(in.shape), variant); };
-  task.workspace_bytes = [=](Variant variant) { return kernels::rearrange_workspace_bytes(in, variant); };
-  task.tolerance = exactly;
+  context.alias(options["out"], out);
+  Task task;
+  task.run = [](Variant /*variant*/, Index /*step*/) {};
   return task;
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/slice.hpp"
+#include "parallel/sampler.hpp"
 #include "stages/common.hpp"
 
 namespace miniapp::stages {
@@ -77,6 +78,18 @@ void lay_out(SampleAxis& axis, const std::optional<Coordinates>& coordinates, co
   axis.nodes.push_back(edges.back() + (axis.periodic ? first_half : last_half));
 }
 
+// A point that is routed is placed by its subscript alone. That loses what tsc does at the seam of a periodic axis
+// whose first and last cells differ in width.
+bool can_route(const Axis& labels, Index cells, Cloud cloud) {
+  const std::optional<Coordinates>& given = labels.coordinates;
+  if (cloud != Cloud::tsc || !labels.periodic || !given || !given->bounds) return true;
+  if (!*given->known) return false;
+  const auto is_centred = [&, half = std::abs(given->at(0) - given->bounds(0)[0])](Index cell, std::size_t side) {
+    return std::abs(std::abs(given->at(cell) - given->bounds(cell)[side]) - half) <= 1e-9 * half;
+  };
+  return is_centred(0, 1) && is_centred(cells - 1, 0) && is_centred(cells - 1, 1);
+}
+
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
   const Array in = context.input(options["in"]);
@@ -94,7 +107,6 @@ Task plan(const Node& node, const Stage& self, Context& context) {
 
   constexpr std::array clouds{Cloud::ngp, Cloud::cic, Cloud::tsc, Cloud::ngp, Cloud::cic};
   const auto job = std::make_shared<kernels::Sampling>();
-  job->grid = context.contiguous(permuted(in, order), inexact(in.dtype));
   job->cloud = clouds[options.choice("method")];
   job->fill = options["fill"].number();
   job->axes.resize(rank);
@@ -111,20 +123,36 @@ Task plan(const Node& node, const Stage& self, Context& context) {
     context.before_run([=, coordinates = labels.coordinates] { lay_out(job->axes[a], coordinates, name, job->cloud); });
   }
   context.check_coordinates(frame);
-  for (SampleAxis& axis : job->axes) axis.at = broadcast_to(axis.at, frame.shape);
+  const Split split(frame.shape);
+  for (SampleAxis& axis : job->axes) axis.at = context.part(broadcast_to(axis.at, frame.shape), split);
   for (std::size_t a = rank; a < in.rank(); ++a) {
     frame.shape.push_back(in.shape[order[a]]);
     frame.axes.push_back(in.axes[order[a]]);
   }
   make_names_distinct(frame.axes);
-  job->result = context.result(options["out"], Array::make(job->grid.dtype, frame.shape, frame.axes, in.units));
+  const DType dtype = inexact(in.dtype);
+  const Array out = context.result(options["out"], Array::make(dtype, frame.shape, frame.axes, in.units), split);
+  job->result = split.own(out);
+
+  const Array grid = permuted(in, order);
+  std::optional<parallel::Sampler> sampler;
+  if (parallel::Sampler::is_better(grid, out, length(job->axes), context.small_bytes()) &&
+      can_route(grid.axes[0], grid.shape[0], job->cloud)) {
+    sampler.emplace(context.contiguous(grid, dtype), grid.axes[0].periodic);
+  } else {
+    job->grid = context.whole(grid, dtype);
+  }
 
   Task task;
-  task.run = [=](Variant variant, Index /*step*/) { kernels::sample(*job, variant); };
-  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(*job, variant); };
+  task.run = [=](Variant variant, Index /*step*/) {
+    sampler ? sampler->run(*job, variant) : kernels::sample(*job, variant);
+  };
+  task.workspace_bytes = [=](Variant variant) {
+    return sampler ? sampler->workspace_bytes(*job, variant) : kernels::workspace_bytes(*job, variant);
+  };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
     if (job->cloud == Cloud::ngp) return kernels::Tolerance{};
-    return kernels::Tolerance{4 * static_cast<double>(rank) * kernels::sample_rounding * kernels::largest_finite(in),
+    return kernels::Tolerance{4 * static_cast<double>(rank) * kernels::sample_rounding * parallel::largest_finite(in),
                               2 * epsilon(plain.dtype)};
   };
   return task;

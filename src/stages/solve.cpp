@@ -1,7 +1,9 @@
 #include "kernels/solve/solve.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "core/slice.hpp"
 #include "stages/common.hpp"
 #include "stages/spacing.hpp"
 
@@ -16,12 +18,12 @@ const std::vector<std::string>& wall_names() {
   return names;
 }
 
-Wall wall_of(const Options& options, const Neighbourhood& along, const kernels::Problem& problem, std::size_t a) {
+Wall wall_of(const Options& options, const Neighbourhood& along, const Array& in, Equation equation, std::size_t a) {
   if (options.has("boundary")) return static_cast<Wall>(along.per_axis("boundary")[a].choice(wall_names()) % 3);
-  if (problem.in.axes[a].periodic) return Wall::periodic;
-  if (problem.equation == Equation::fill) return Wall::neumann;
+  if (in.axes[a].periodic) return Wall::periodic;
+  if (equation == Equation::fill) return Wall::neumann;
   throw deck_error("axis {} is not periodic, so equation: poisson needs a \"boundary\": dirichlet, neumann or periodic",
-                   describe(problem.in.axes[a], a));
+                   describe(in.axes[a], a));
 }
 
 void report(const kernels::Convergence& reached, const kernels::Problem& problem, Context& context) {
@@ -35,6 +37,25 @@ void report(const kernels::Convergence& reached, const kernels::Problem& problem
   context.record.remark = fmt::format("after {} iterations, residual {:.1e}", reached.iterations, reached.residual);
 }
 
+void check_values(const Array& in, Equation equation) {
+  const std::optional<Index> own = kernels::first_bad_value(parallel::held(in), equation);
+  const Index first = parallel::least(own ? parallel::run_held(in).first + *own : in.size());
+  if (first == in.size()) return;
+  const std::string position = describe_position(in, first);
+  if (equation == Equation::fill)
+    throw data_error("\"in\" is infinite at {}; make that cell finite, or NaN to have it filled", position);
+  throw data_error("the source is NaN or infinite at {}; make it finite, as with where(isfinite(f), f, 0)", position);
+}
+
+// The solver cuts only its first axis. Where that is too short, it trades places with the longest.
+std::vector<std::size_t> solver_order(const Shape& shape) {
+  std::vector<std::size_t> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (shape[0] > 0 && shape[0] < parallel::ranks())
+    std::swap(order[0], order[to_size(std::max_element(shape.begin(), shape.end()) - shape.begin())]);
+  return order;
+}
+
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
   const auto problem = std::make_shared<kernels::Problem>();
@@ -44,30 +65,49 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   if (std::any_of(in.axes.begin(), in.axes.end(), [](const Axis& axis) { return axis.component; })) {
     throw options["in"].error("has a component axis; solve for one component at a time, as in \"u[..., 0]\"");
   }
-  problem->in = context.contiguous(in, DType::float64);
   problem->tolerance = options["tolerance"].finite_number();
   if (!(problem->tolerance > 0 && problem->tolerance < 1)) throw options["tolerance"].error("must be between 0 and 1");
   problem->most_iterations = options["max_iterations"].integer_at_least(1);
 
   const Neighbourhood along(options, in);
-  for (std::size_t a = 0; a < in.rank(); ++a)
-    problem->axes.push_back({in.shape[a], 1, wall_of(options, along, *problem, a)});
+  const std::vector<std::size_t> order = solver_order(in.shape);
+  for (const std::size_t a : order)
+    problem->axes.push_back({in.shape[a], 1, wall_of(options, along, in, problem->equation, a)});
   const std::vector<Spacing> spacings = spacings_of(options, along, in);
   const auto known = std::make_shared<bool>(false);
   context.when_known(coordinates_of(spacings), [=] {
-    for (std::size_t a = 0; a < spacings.size(); ++a) problem->axes[a].spacing = spacings[a].even();
+    for (std::size_t a = 0; a < spacings.size(); ++a) problem->axes[a].spacing = spacings[order[a]].even();
     *known = true;
   });
-  problem->out = context.result(options["out"], Array::make(DType::float64, in.shape, in.axes,
-                                                            problem->equation == Equation::fill ? in.units : ""));
+
+  const Array values = context.contiguous(in, DType::float64);
+  const Array grid = context.contiguous(permuted(values, order), DType::float64);
+  const Split rows(grid.shape, {0});
+  problem->in = context.part(grid, rows);
+  if (grid.cuts) {
+    problem->slabs = {rows.starts(), to_size(parallel::rank()), parallel::sum<double>, parallel::most<double>,
+                      parallel::fill_ghosts};
+  }
+  const bool is_traded = order[0] != 0;
+  const Array out = context.result(
+      options["out"],
+      Array::make(DType::float64, in.shape, in.axes, problem->equation == Equation::fill ? in.units : ""),
+      is_traded ? Split(in.shape) : rows);
+  const Array solution = is_traded ? context.scratch(rows.spread(grid.like(grid.dtype))) : out;
+  problem->out = rows.own(solution);
+  const auto back = is_traded ? std::optional(parallel::Transfer(permuted(solution, order), out)) : std::nullopt;
 
   Task task;
   task.run = [=, &context](Variant variant, Index /*step*/) {
+    check_values(values, problem->equation);
     report(kernels::solve(*problem, variant), *problem, context);
+    if (back) back->run(variant);
   };
-  task.workspace_bytes = [=](Variant /*variant*/) { return kernels::workspace_bytes(*problem, *known); };
+  task.workspace_bytes = [=](Variant variant) {
+    return std::max(kernels::workspace_bytes(*problem, *known), back ? back->workspace_bytes(variant) : 0);
+  };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
-    return kernels::Tolerance{100 * std::max(problem->tolerance, 1e-13) * kernels::largest_finite(plain), 0};
+    return kernels::Tolerance{100 * std::max(problem->tolerance, 1e-13) * parallel::largest_finite(plain), 0};
   };
   return task;
 }

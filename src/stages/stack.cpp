@@ -4,6 +4,24 @@
 namespace miniapp::stages {
 namespace {
 
+// What this rank stacks: its patch of those parts that its patch of the result meets.
+std::vector<Array> own_parts(const std::vector<Array>& parts, Index axis, const Split& result, Context& context) {
+  std::vector<Array> own;
+  for (Index p = 0; p < length(parts); ++p) {
+    const Array& part = parts[to_size(p)];
+    const auto wanted_by = [&](Index rank) -> std::vector<Array> {
+      Patch patch = result.patch(rank);
+      const Index place = p - patch.first[to_size(axis)];
+      if (result.is_idle(rank) || place < 0 || place >= patch.shape[to_size(axis)]) return {};
+      patch.first.erase(patch.first.begin() + axis);
+      patch.shape.erase(patch.shape.begin() + axis);
+      return {view_of(part, patch)};
+    };
+    for (const Array& array : context.fetch({part.dtype, wanted_by})) own.push_back(array);
+  }
+  return own;
+}
+
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
   Frame frame;
@@ -31,9 +49,13 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   frame.shape.insert(frame.shape.begin() + position, length(parts));
   frame.axes.insert(frame.axes.begin() + position, axis);
   const Array out = context.result(options["out"], Array::make(dtype, frame.shape, frame.axes, units));
+  const Split split(out.shape);
+  const std::vector<Array> own = own_parts(parts, position, split, context);
 
   Task task;
-  task.run = [=](Variant variant, Index /*step*/) { kernels::stack(parts, to_size(position), out, variant); };
+  task.run = [=](Variant variant, Index /*step*/) {
+    if (!own.empty()) kernels::stack(own, to_size(position), split.own(out), variant);
+  };
   task.workspace_bytes = [=](Variant /*variant*/) { return kernels::stack_workspace_bytes(length(parts)); };
   task.tolerance = exactly;
   return task;

@@ -2,6 +2,7 @@
 //
 // A stage's `plan` function checks its options, takes its inputs and makes its results from a Context, all as Arrays
 // that have no memory yet. It returns a Task, which the pipeline runs once it has given them memory.
+// Inputs and results are split among the ranks: a kernel gets only this rank's part, and every rank runs every Task.
 #pragma once
 
 #include <functional>
@@ -9,8 +10,8 @@
 #include <vector>
 
 #include "deck/options.hpp"
-#include "kernels/compare.hpp"
 #include "kernels/variant.hpp"
+#include "parallel/compare.hpp"
 #include "stages/context.hpp"
 
 namespace miniapp::stages {
@@ -19,6 +20,7 @@ using deck::Node;
 using deck::Option;
 using deck::Options;
 using kernels::Variant;
+using parallel::Split;
 
 struct Task {
   // Called with step = 0 .. steps - 1.

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "parallel/stencil.hpp"
 #include "stages/common.hpp"
 #include "stages/neighbourhood.hpp"
 #include "stages/spacing.hpp"
@@ -49,44 +50,77 @@ double error_bound(const Filter& filter, Index steps, DType dtype, double larges
   return static_cast<double>(steps) * static_cast<double>(terms + 4) * epsilon(dtype) * gain * largest_value;
 }
 
+// The steps write to two arrays in turn, and the last to `out`, which serves as one of the two unless it is smaller.
+class Steps {
+ public:
+  Steps(std::shared_ptr<const Filter> filter, Index count, const Array& in, const Array& out, Context& context)
+      : filter_(std::move(filter)), count_(count), in_(in), out_(out), between_{out, out} {
+    const bool shrinks = out.shape != in.shape;
+    kinds_ = shrinks ? count : std::min<Index>(count, 3);
+    Index most = 0;
+    for (Index step = 0; step < kinds_; ++step) most = std::max(most, Split(shape_after(step)).patch().size());
+    if (count > 2 && shrinks) between_[0] = context.scratch(Array::make(out.dtype, {most}));
+    if (count > 1) between_[1] = context.scratch(Array::make(out.dtype, {most}));
+  }
+
+  Array left_by(Index step) const {
+    if (step < 0 || step == count_ - 1) return step < 0 ? in_ : out_;
+    Array array = parallel::spread(Array::make(out_.dtype, shape_after(step)));
+    array.buffer = between_[to_size((count_ - 1 - step) % 2)].buffer;
+    return array;
+  }
+
+  void run(Index step, Variant variant) {
+    if (step == 0 || kinds_ == count_) return planned(step).run(variant);
+    std::optional<parallel::StencilStep>& repeated = repeated_[to_size(step % 2)];
+    (repeated ? *repeated : repeated.emplace(planned(step))).run(variant);
+  }
+
+  Index workspace_bytes(Variant variant) const {
+    Index most = 0;
+    for (Index step = 0; step < kinds_; ++step) most = std::max(most, planned(step).workspace_bytes(variant));
+    return most + (filter_->weights + 1) * kernels::table_bytes_per_tap;
+  }
+
+ private:
+  Shape shape_after(Index step) const { return result_shape(window_at(filter_->stencil.window, step)); }
+
+  parallel::StencilStep planned(Index step) const {
+    kernels::Stencil stencil = filter_->stencil;
+    stencil.window = window_at(stencil.window, step);
+    return {left_by(step - 1), std::move(stencil), filter_->one_sided, left_by(step)};
+  }
+
+  std::shared_ptr<const Filter> filter_;
+  Index count_;
+  Index kinds_;  // The steps after so many repeat the last two of them.
+  Array in_;
+  Array out_;
+  std::array<Array, 2> between_;
+  std::array<std::optional<parallel::StencilStep>, 2> repeated_;
+};
+
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
   const Array given = context.input(options["in"]);
   const Array in = context.contiguous(given, given.dtype);
   const std::shared_ptr<const Filter> filter = make_filter(options, in, context);
-  const Window& window = filter->stencil.window;
   const Index steps = options["steps"].integer_at_least(1);
-  const Window whole = whole_window(window, options["steps"]);
+  const Window whole = whole_window(filter->stencil.window, options["steps"]);
   const DType dtype = inexact(in.dtype);
   const Array out = context.result(options["out"], Array::make(dtype, result_shape(whole), result_axes(in.axes, whole),
                                                                filter->keeps_units ? in.units : ""));
 
-  // Steps write to these in turn, and the last to `out`, which serves as one of them unless it is smaller.
-  const auto room = [&] { return context.scratch(Array::make(dtype, result_shape(window))); };
-  const std::array<Array, 2> between{steps > 2 && out.shape != result_shape(window) ? room() : out,
-                                     steps > 1 ? room() : out};
-  const auto result_of = [=](Index step) {
-    if (step < 0 || step == steps - 1) return step < 0 ? in : out;
-    return between[to_size((steps - 1 - step) % 2)].front(result_shape(window_at(filter->stencil.window, step)));
-  };
+  const auto all = std::make_shared<Steps>(filter, steps, in, out, context);
 
   Task task;
   task.steps = steps;
-  task.left_by = result_of;
-  task.run = [=](Variant variant, Index step) {
-    if (filter->one_sided)
-      return kernels::differentiate(result_of(step - 1), *filter->one_sided, result_of(step), variant);
-    kernels::Stencil stencil = filter->stencil;
-    stencil.window = window_at(stencil.window, step);
-    kernels::correlate(result_of(step - 1), stencil, result_of(step), variant);
-  };
-  task.workspace_bytes = [=](Variant variant) {
-    return kernels::workspace_bytes(filter->stencil, in.dtype, variant) +
-           (filter->weights + 1) * kernels::table_bytes_per_tap;
-  };
+  task.left_by = [=](Index step) { return all->left_by(step); };
+  task.run = [=](Variant variant, Index step) { all->run(step, variant); };
+  task.workspace_bytes = [=](Variant variant) { return all->workspace_bytes(variant); };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
-    const double largest = std::max(kernels::largest_finite(in), steps > 1 ? kernels::largest_finite(plain) : 0);
-    return kernels::Tolerance{error_bound(*filter, steps, dtype, largest), 0};
+    const double largest = steps > 1 ? parallel::largest_finite(plain) : 0;
+    return kernels::Tolerance{error_bound(*filter, steps, dtype, std::max(largest, parallel::largest_finite(in))), 0};
   };
   return task;
 }

@@ -61,6 +61,16 @@ Error out_of_range(const Node& reference, const Array& array, const kernels::Str
           reference.position().text()};
 }
 
+// Of the lowest input that has one, on any rank.
+std::optional<kernels::Stray> first_of_all(std::optional<kernels::Stray> own, const Split& split) {
+  if (own) own->position += split.start();
+  std::optional<kernels::Stray> first;
+  for (const std::optional<kernels::Stray>& stray : parallel::from_all(own)) {
+    if (stray && (!first || stray->input < first->input)) first = stray;
+  }
+  return first;
+}
+
 Index workspace_bytes(Variant /*variant*/) { return kernels::subscripts_workspace_bytes; }
 
 Task plan_unravel(const Node& node, const Stage& self, Context& context) {
@@ -68,12 +78,14 @@ Task plan_unravel(const Node& node, const Stage& self, Context& context) {
   const kernels::IndexSpace space = space_from(options);
   const Node reference = options["in"];
   const Array flat = integer_input(reference, context);
+  const Split split(flat.shape);
+  const Array own = context.part(flat, split);
   std::vector<Array> subscripts;
   for (const Node& name : one_for_each_axis(options["out"], space)) {
-    subscripts.push_back(context.result(name, Array::make(DType::int64, flat.shape, flat.axes)));
+    subscripts.push_back(split.own(context.result(name, Array::make(DType::int64, flat.shape, flat.axes))));
   }
   const auto run = [=](Variant variant, Index /*step*/) {
-    if (const auto stray = kernels::unravel_indices(space, flat, subscripts, variant)) {
+    if (const auto stray = first_of_all(kernels::unravel_indices(space, own, subscripts, variant), split)) {
       throw out_of_range(reference, flat, *stray, "the flat indices of shape " + describe(space.shape), space.base,
                          space.size());
     }
@@ -92,10 +104,11 @@ Task plan_ravel(const Node& node, const Stage& self, Context& context) {
     reference.blame([&] { frame.include(subscripts.back()); });
   }
   context.check_coordinates(frame);
-  for (Array& subscript : subscripts) subscript = broadcast_to(subscript, frame.shape);
+  const Split split(frame.shape);
+  for (Array& subscript : subscripts) subscript = context.part(broadcast_to(subscript, frame.shape), split);
   const Array flat = context.result(options["out"], Array::make(DType::int64, frame.shape, frame.axes));
   const auto run = [=](Variant variant, Index /*step*/) {
-    if (const auto stray = kernels::ravel_indices(space, subscripts, flat, variant)) {
+    if (const auto stray = first_of_all(kernels::ravel_indices(space, subscripts, split.own(flat), variant), split)) {
       const std::size_t a = stray->input;
       throw out_of_range(references[a], flat, *stray, fmt::format("the {} subscripts of axis {}", space.shape[a], a),
                          space.lower[a], space.shape[a]);

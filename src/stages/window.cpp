@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "parallel/halo.hpp"
 #include "stages/common.hpp"
 #include "stages/measures.hpp"
 #include "stages/neighbourhood.hpp"
@@ -20,6 +21,21 @@ bool holds(DType dtype, double value) {
   if (dtype == DType::boolean) return value == 0 || value == 1;
   const double limit = std::ldexp(1, dtype == DType::int32 ? 31 : 63);
   return value == std::trunc(value) && value >= -limit && value < limit;
+}
+
+std::vector<kernels::MovingWindow> own_pieces(const kernels::MovingWindow& whole, Context& context) {
+  const parallel::Halo halo(whole.in.cuts ? context.contiguous(whole.in, whole.in.dtype) : whole.in, whole.window);
+  context.fetch(halo.fetch());
+  std::vector<kernels::MovingWindow> jobs;
+  for (const parallel::Halo::Piece& piece : halo.pieces()) {
+    kernels::MovingWindow& job = jobs.emplace_back(whole);
+    job.in = piece.in;
+    job.window = piece.window;
+    for (auto& result : job.measures.results) result.second = piece.of(result.second);
+    if (job.median) job.median = piece.of(*job.median);
+    if (job.gather) job.gather = piece.of(*job.gather);
+  }
+  return jobs;
 }
 
 Task plan(const Node& node, const Stage& self, Context& context) {
@@ -47,19 +63,26 @@ Task plan(const Node& node, const Stage& self, Context& context) {
       with_cells.push_back(cell_count(job.window));
       Array gathered = Array::make(in.dtype, with_cells, axes, in.units);
       gathered.axes.back().component = true;
-      job.gather = context.result(name, gathered);
+      job.gather = context.result(name, gathered, Split(shape));
     } else {
       const auto measure = static_cast<Measure>(kind);
       job.measures.results[measure] = context.result(name, measure_of(measure, in, shape, axes));
     }
   }
 
+  const std::vector<kernels::MovingWindow> pieces = own_pieces(job, context);
   Task task;
-  task.run = [=](Variant variant, Index /*step*/) { kernels::move_window(job, variant); };
-  task.workspace_bytes = [=](Variant variant) { return kernels::workspace_bytes(job, variant); };
+  task.run = [=](Variant variant, Index /*step*/) {
+    for (const kernels::MovingWindow& piece : pieces) kernels::move_window(piece, variant);
+  };
+  task.workspace_bytes = [=](Variant variant) {
+    Index most = 0;
+    for (const kernels::MovingWindow& piece : pieces) most = std::max(most, kernels::workspace_bytes(piece, variant));
+    return most;
+  };
   task.tolerance = [=](std::size_t result, const Array& plain) {
     if (wanted[result].kind >= median_kind) return kernels::Tolerance{};
-    const double largest = std::max(kernels::largest_finite(in), std::isfinite(job.fill) ? std::abs(job.fill) : 0);
+    const double largest = std::max(parallel::largest_finite(in), std::isfinite(job.fill) ? std::abs(job.fill) : 0);
     return tolerance_of(static_cast<Measure>(wanted[result].kind), plain.dtype,
                         static_cast<double>(cell_count(job.window)), largest);
   };

@@ -27,7 +27,8 @@ void check_column(const Node& reference, const Array& array, const std::vector<i
   }
 }
 
-std::vector<io::Output> outputs_of(const Node& arrays, const std::string& extension, bool is_hdf5, Context& context) {
+std::vector<io::Output> outputs_of(const Node& arrays, const std::string& extension, bool is_hdf5, Courier& courier,
+                                   Context& context) {
   std::vector<io::Output> outputs;
   for (const auto& [key, reference] : named_entries(arrays)) {
     const std::string name(arrays.is_map() ? key.text() : expression::name_in_reference(key.text()));
@@ -42,7 +43,7 @@ std::vector<io::Output> outputs_of(const Node& arrays, const std::string& extens
     if (is_taken || name.empty() || (is_hdf5 && (name == "." || name.find('/') != std::string::npos))) {
       throw key.error("is taken, or cannot name a dataset; choose names with arrays: {{name: reference}}");
     }
-    outputs.push_back(output_of(name, array));
+    outputs.push_back(courier.add(name, array));
   }
   return outputs;
 }
@@ -76,18 +77,16 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   for (const char* option : {"compress", "xdmf"}) {
     if (write_flat != nullptr && options[option].boolean()) options.refuse({option}, "for a " + extension + " file");
   }
+  Courier courier;
   io::ResultFile file{options["file"].text(),
-                      outputs_of(options["arrays"], extension, write_flat == nullptr, context),
+                      outputs_of(options["arrays"], extension, write_flat == nullptr, courier, context),
                       {},
                       options["compress"].boolean()};
   const std::string xdmf = options["xdmf"].boolean() ? plan_xdmf(options, file, context) : "";
 
-  Index workspace = 0;
   Index elements = 0;
   std::vector<std::string> names;
-  for (const io::Output& output : file.outputs) {  // The columns of a table are all needed at once.
-    workspace = extension == ".csv" ? workspace + gathering_bytes(output.array)
-                                    : std::max(workspace, gathering_bytes(output.array));
+  for (const io::Output& output : file.outputs) {
     elements += output.array.size();
     names.push_back(output.name);
   }
@@ -97,12 +96,16 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   Task task;
   task.run = [=, &context](Variant /*variant*/, Index /*step*/) mutable {
     progress.expect(elements);
-    if (write_flat != nullptr) return write_flat(file);
-    file.deck = context.deck_record();
-    for (const std::string& remark : io::write_hdf5(file)) context.record.remark += "; " + remark;
-    if (!xdmf.empty()) io::write_xdmf(file, xdmf);
+    courier.deliver([&] {
+      if (write_flat != nullptr) return write_flat(file);
+      file.deck = context.deck_record();
+      for (const std::string& remark : io::write_hdf5(file)) context.record.remark += "; " + remark;
+      if (!xdmf.empty()) io::write_xdmf(file, xdmf);
+    });
   };
-  task.workspace_bytes = [=](Variant /*variant*/) { return workspace; };
+  task.workspace_bytes = [=](Variant /*variant*/) {
+    return courier.workspace_bytes(file.compress || extension == ".csv");
+  };
   return task;
 }
 

@@ -70,14 +70,11 @@ std::string link_name(const std::string& array) {
   return name;
 }
 
-void write_dataset(const Id& file, const Output& output) {
+void write_dataset(const Id& file, const std::string& path, const Output& output) {
   const Id type = hdf5::memory_type(output.array.dtype);
   Id dataset(H5Dcreate2(file, link_name(output.name).c_str(), type, hdf5::make_space(output.array.shape), H5P_DEFAULT,
-                        H5P_DEFAULT, H5P_DEFAULT));
-  if (output.array.size() > 0) {
-    output.with_elements(
-        [&](const void* data) { check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data)); });
-  }
+                        hdf5::placed_at_once(), H5P_DEFAULT));
+  if (output.array.size() > 0) output.write_at(path, check(static_cast<Index>(H5Dget_offset(dataset))));
   dataset.close();
 }
 
@@ -94,7 +91,7 @@ void write_checkpoint(const std::string& path, const std::map<std::string, std::
   in_context({}, fmt::format("cannot write the checkpoint {} (any earlier one is kept)", path), [&] {
     Id file = hdf5::create_file(replacement.draft(), header_bytes);
     for (const auto& note : notes) hdf5::write_attribute(file, note.first.c_str(), note.second);
-    for (const Output& output : arrays) write_dataset(file, output);
+    for (const Output& output : arrays) write_dataset(file, replacement.draft(), output);
     file.close();
     seal(replacement.draft());
   });
@@ -107,8 +104,8 @@ struct CheckpointReader::File {
   Id dataset(const std::string& array) const { return Id(H5Dopen2(id, link_name(array).c_str(), H5P_DEFAULT)); }
 };
 
-CheckpointReader::CheckpointReader(const std::string& path) {
-  require_whole(path);
+CheckpointReader::CheckpointReader(const std::string& path, bool is_checked) {
+  if (!is_checked) require_whole(path);
   file_ = std::make_shared<const File>(File{hdf5::open_file(path)});
 }
 
@@ -120,7 +117,8 @@ Index CheckpointReader::size_of(const std::string& array) const {
   return element_count(hdf5::shape_of(Id(H5Dget_space(file_->dataset(array)))));
 }
 
-void CheckpointReader::read(const std::string& array, const Array& form, void* elements) const {
+void CheckpointReader::read(const std::string& array, const Array& form, Index first, Index count,
+                            void* elements) const {
   const Id dataset = file_->dataset(array);
   const Id type = hdf5::memory_type(form.dtype);
   const Id stored(H5Dget_type(dataset));
@@ -128,7 +126,11 @@ void CheckpointReader::read(const std::string& array, const Array& form, void* e
       hdf5::shape_of(Id(H5Dget_space(dataset))) != form.shape) {
     throw data_error("its array {} is not {}", quote(array), describe(form));
   }
-  if (form.size() > 0) check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, elements));
+  for (const Patch& patch : patches_of(form.shape, first, count)) {
+    check(H5Dread(dataset, type, hdf5::make_space(patch.shape), hdf5::make_space(form.shape, patch), H5P_DEFAULT,
+                  elements));
+    elements = static_cast<std::byte*>(elements) + patch.size() * size_bytes(form.dtype);
+  }
 }
 
 }  // namespace miniapp::io

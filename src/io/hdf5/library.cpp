@@ -89,6 +89,20 @@ Id make_space(const Shape& shape) {
                           : H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
 }
 
+Id make_space(const Shape& shape, const Patch& patch) {
+  Id space = make_space(shape);
+  const std::vector<hsize_t> first(patch.first.begin(), patch.first.end());
+  const std::vector<hsize_t> count(patch.shape.begin(), patch.shape.end());
+  if (!shape.empty()) check(H5Sselect_hyperslab(space, H5S_SELECT_SET, first.data(), nullptr, count.data(), nullptr));
+  return space;
+}
+
+Id placed_at_once() {
+  Id creation(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+  return creation;
+}
+
 Shape shape_of(hid_t space) {
   std::vector<hsize_t> extents(to_size(check(H5Sget_simple_extent_ndims(space))));
   check(H5Sget_simple_extent_dims(space, extents.data(), nullptr));

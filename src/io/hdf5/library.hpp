@@ -10,6 +10,7 @@
 
 #include "core/dtype.hpp"
 #include "core/error.hpp"
+#include "core/patch.hpp"
 #include "io/conventions.hpp"
 
 namespace miniapp::io::hdf5 {
@@ -63,6 +64,11 @@ Id create_file(const std::string& path, hsize_t user_block_bytes = 0);
 // As h5py has them: bool is an enum, and complex a compound of r and i.
 Id memory_type(DType dtype, const std::string& real = "r", const std::string& imaginary = "i");
 
+// The properties of a plain dataset whose place in the file is settled when it is made.
+Id placed_at_once();
+
+// A dataspace of `shape` in which only a patch is selected.
+Id make_space(const Shape& shape, const Patch& patch);
 Id make_space(const Shape& shape);
 Shape shape_of(hid_t space);
 

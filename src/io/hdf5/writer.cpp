@@ -46,7 +46,7 @@ void write_dual(hid_t scale, const Dual& dual) {
   if (!dual.calendar.empty()) write_attribute(scale, "miniapp_dual_calendar", dual.calendar);
 }
 
-// Halves the slowest axes until a chunk is about a megabyte.
+// Halves the slowest axes until a chunk is about a megabyte. So each is one run of the array.
 std::vector<hsize_t> chunk_for(const Array& array) {
   Shape chunk = array.shape;
   for (Index& extent : chunk) {
@@ -57,7 +57,8 @@ std::vector<hsize_t> chunk_for(const Array& array) {
 
 class Writer {
  public:
-  Writer(const ResultFile& request, const std::string& path) : request_(request), file_(create_file(path)) {
+  Writer(const ResultFile& request, const std::string& path)
+      : request_(request), path_(path), file_(create_file(path)) {
     for (const Output& output : request.outputs) names_.insert(output.name);
   }
 
@@ -153,6 +154,36 @@ class Writer {
     for (unsigned a = 0; a < dimensions.size(); ++a) check(H5DSattach_scale(dataset, dimensions[a]->scale, a));
   }
 
+  // The values go past the library, so that every process can write its own.
+  Id plain(const Output& output) const {
+    Id dataset = create(output.name, output.array.dtype, output.array.shape, placed_at_once());
+    if (output.array.size() > 0) output.write_at(path_, check(static_cast<Index>(H5Dget_offset(dataset))));
+    progress.done += output.array.size();
+    return dataset;
+  }
+
+  Id compressed(const Output& output) const {
+    const Array& array = output.array;
+    const std::vector<hsize_t> chunk = chunk_for(array);
+    const Id creation(H5Pcreate(H5P_DATASET_CREATE));
+    check(H5Pset_chunk(creation, static_cast<int>(array.rank()), chunk.data()));
+    check(H5Pset_shuffle(creation));
+    check(H5Pset_deflate(creation, 4));
+    Id dataset = create(output.name, array.dtype, array.shape, creation);
+    const Id type = memory_type(array.dtype);
+    for (Index first = 0; first < array.size();) {
+      Patch patch{unravel(first, array.shape), {chunk.begin(), chunk.end()}};
+      for (std::size_t a = 0; a < array.rank(); ++a)
+        patch.shape[a] = std::min(patch.shape[a], array.shape[a] - patch.first[a]);
+      output.with_elements(first, patch.size(), [&](const void* elements) {
+        check(H5Dwrite(dataset, type, make_space(patch.shape), make_space(array.shape, patch), H5P_DEFAULT, elements));
+      });
+      first += patch.size();
+      progress.done += patch.size();
+    }
+    return dataset;
+  }
+
   void write_array(const Output& output) {
     const Array& array = output.array;
     Dimensions dimensions;
@@ -164,24 +195,17 @@ class Writer {
                                        : (axis.component ? "component" : "plain"));
     }
 
-    const Id creation(H5Pcreate(H5P_DATASET_CREATE));
-    if (request_.compress && array.rank() > 0 && array.size() > 0) {
-      check(H5Pset_chunk(creation, static_cast<int>(array.rank()), chunk_for(array).data()));
-      check(H5Pset_shuffle(creation));
-      check(H5Pset_deflate(creation, 4));
-    }
-    Id dataset = create(output.name, array.dtype, array.shape, creation);
-    output.with_elements([&](const void* elements) { fill(dataset, array.dtype, elements); });
+    Id dataset = request_.compress && array.rank() > 0 && array.size() > 0 ? compressed(output) : plain(output);
     attach(dataset, dimensions);
     if (!array.units.empty()) write_attribute(dataset, "units", array.units);
     if (std::count(kinds.begin(), kinds.end(), "plain") != length(kinds)) {
       write_attribute(dataset, axis_kinds, fmt::format("{}", fmt::join(kinds, " ")));
     }
     dataset.close();
-    progress.done += array.size();
   }
 
   const ResultFile& request_;
+  std::string path_;
   Id file_;
   std::set<std::string> names_;
   std::list<Dimension> dimensions_;

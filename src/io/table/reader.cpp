@@ -35,12 +35,24 @@ class TableReader : public Reader {
     const Array part = slice(whole, source.slice, &taken);
     const std::size_t axis =
         to_size(std::find(part.shape.begin(), part.shape.end(), taken[0].count) - part.shape.begin());
-    columns_.push_back({find_column(source.from), source, taken[0], axis});
+    columns_.push_back({find_column(source.from), source, taken[0], axis, taken[0]});
     return part.like(part.dtype);
   }
 
   // Takes the blocks from the file in turn, and parses them in parallel.
   void read(const std::vector<Target>& targets) override {
+    for (std::size_t c = 0; c < columns_.size(); ++c) columns_[c].narrow(targets[c].part);
+    const auto is_wanted = [&](std::size_t b) {
+      return std::any_of(columns_.begin(), columns_.end(), [&](const Column& column) {
+        return column.has_rows_in(blocks_[b].first_row, blocks_[b + 1].first_row);
+      });
+    };
+    std::size_t first = 0;
+    std::size_t end = blocks_.size() - 1;
+    while (first < end && !is_wanted(first)) ++first;
+    while (first < end && !is_wanted(end - 1)) --end;
+    if (first == end) return;
+
     Text text(path_, encoding_);
     std::string ahead;
     const auto take = [&](std::string& part, Index bytes) {
@@ -52,12 +64,12 @@ class TableReader : public Reader {
       part.resize(to_size(bytes));
     };
     std::vector<std::string> parts(to_size(threads()));
-    for (Index rest = blocks_[0].offset; rest > 0; rest -= block_bytes) take(parts[0], std::min(rest, block_bytes));
+    for (Index rest = blocks_[first].offset; rest > 0; rest -= block_bytes) take(parts[0], std::min(rest, block_bytes));
     for_each_task(
-        length(blocks_) - 1, threads(),
-        [&](std::size_t thread, Index b) { read_block(parts[thread], to_size(b), targets); },
+        static_cast<Index>(end - first), threads(),
+        [&](std::size_t thread, Index b) { read_block(parts[thread], first + to_size(b), targets); },
         [&](std::size_t thread, Index b) {
-          take(parts[thread], blocks_[to_size(b + 1)].offset - blocks_[to_size(b)].offset);
+          take(parts[thread], blocks_[first + to_size(b + 1)].offset - blocks_[first + to_size(b)].offset);
         });
   }
 
@@ -80,8 +92,20 @@ class TableReader : public Reader {
   struct Column {
     std::size_t position;
     Source source;
-    Selection rows;
+    Selection requested;
     std::size_t axis;  // Of the result, if it has several rows.
+    Selection rows;    // That are being read.
+
+    void narrow(const std::optional<Patch>& part) {
+      rows = requested;
+      if (part && part->size() == 0) rows.count = 0;
+      if (part && rows.count > 1) rows = {rows.first + part->first[axis] * rows.step, rows.step, part->shape[axis]};
+    }
+
+    bool has_rows_in(Index begin, Index end) const {
+      const Index last = rows.first + (rows.count - 1) * rows.step;
+      return rows.count > 0 && std::min(rows.first, last) < end && std::max(rows.first, last) >= begin;
+    }
 
     // Where a row goes in the result, if it is wanted.
     std::optional<Index> offset_of(Index row, const Target& target) const {
@@ -99,12 +123,13 @@ class TableReader : public Reader {
     Rows rows(lines, dialect_.separator);
     PlainRow plain(dialect_, widest_);
     for (const Column& column : columns_) plain.want(column.position);
-    const std::vector<WholeColumn> wholes = as_whole_columns(targets);
+    const Index begin = blocks_[block].first_row;
     const Index end = blocks_[block + 1].first_row;
-    for (Index row = blocks_[block].first_row; row < end; ++row) {
+    const std::vector<WholeColumn> wholes = as_whole_columns(targets, begin, end);
+    for (Index row = begin; row < end; ++row) {
       const std::size_t bytes = row + 1 < row_count_ ? plain.parse(lines.ahead()) : 0;
       if (bytes > 0 && !wholes.empty()) {
-        for (const WholeColumn& whole : wholes) whole.first[row * whole.stride] = plain[whole.position];
+        for (const WholeColumn& whole : wholes) whole.first[(row - begin) * whole.stride] = plain[whole.position];
         lines.pass(bytes, 1);
       } else if (bytes > 0 && store_plain(plain, row, targets)) {
         lines.pass(bytes, 1);
@@ -114,21 +139,23 @@ class TableReader : public Reader {
       }
     }
     if (rows.next()) throw changed();
-    for (const Column& column : columns_) progress.done += column.rows.count / (length(blocks_) - 1);
+    for (const Column& column : columns_) progress.done += column.requested.count / (length(blocks_) - 1);
   }
 
-  // The usual request, in which every column is whole and float64. Empty for any other.
+  // The usual request, in which every column is float64 and takes all the rows of a block. Empty for any other.
   struct WholeColumn {
     std::size_t position;
     double* first;
     Index stride;
   };
-  std::vector<WholeColumn> as_whole_columns(const std::vector<Target>& targets) const {
+  std::vector<WholeColumn> as_whole_columns(const std::vector<Target>& targets, Index begin, Index end) const {
     std::vector<WholeColumn> wholes;
     for (std::size_t c = 0; c < columns_.size(); ++c) {
       const Column& column = columns_[c];
       if (column.source.dtype || targets[c].dtype != DType::float64 || !column.source.slice.empty()) return {};
-      wholes.push_back({column.position, reinterpret_cast<double*>(targets[c].first), targets[c].strides[0]});
+      const std::optional<Index> offset = column.offset_of(begin, targets[c]);
+      if (!offset || !column.offset_of(end - 1, targets[c])) return {};
+      wholes.push_back({column.position, reinterpret_cast<double*>(targets[c].first) + *offset, targets[c].strides[0]});
     }
     return wholes;
   }

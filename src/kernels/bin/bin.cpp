@@ -1,6 +1,7 @@
 // From points to sums, and from sums to statistics.
 #include "kernels/bin/bin.hpp"
 
+#include <utility>
 #include "kernels/bin/sums.hpp"
 #include "kernels/bin/tally.hpp"
 
@@ -19,10 +20,13 @@ Fields fields_for(const Binning& job) {
                 bit(Fields::least, job.wants(S::min)) | bit(Fields::most, job.wants(S::max)));
 }
 
+bool wants_counts_alone(const Binning& job) {
+  return job.wants(S::count) && length(job.results) == (job.wants(S::cell) ? 2 : 1);
+}
+
 // Whether counts are all that is wanted of the grid, and narrow counters will do.
 bool only_counts(const Binning& job, Variant variant) {
-  if (variant == Variant::plain || !job.wants(S::count) || length(job.results) > (job.wants(S::cell) ? 2 : 1))
-    return false;
+  if (variant == Variant::plain || !wants_counts_alone(job)) return false;
   if (variant == Variant::cpu) return can_afford(job, job.cells());
   return job.points() < Index{1} << 32 && job.values.empty() && !job.weight;
 }
@@ -121,6 +125,48 @@ void accumulate(const Points& points, const Sums& sums, Variant variant) {
   for (int pass = 0; pass < 3 && move_origins(sums, plain && pass == 0 ? 1 : outlier_share) > 0; ++pass) go_round();
 }
 
+// The sums of every process, for the cells that this one stores. They are merged about the origin of the heaviest,
+// which is near the mean of all. `memory` is what they lie in.
+Sums collected(const Sums& own, const Binning& job, Array& memory) {
+  const Fields fields = own.fields;
+  const Index width = Sums::record_width(fields);
+  device::for_each(
+      "miniapp::bin::pack", device::is_gpu && fields.has_spread() ? own.cells() : 0,
+      KOKKOS_LAMBDA(Index cell) { own.records(0, cell, width - 1) = own.origins(0, cell); });
+  memory = job.collect(memory.front({own.cells(), width}));
+  const Sums all = Sums::over(static_cast<double*>(memory.data()), fields, memory.shape[0], memory.shape[1], false);
+  device::for_each(
+      "miniapp::bin::heaviest", fields.has_spread() ? all.cells() : 0, KOKKOS_LAMBDA(Index cell) {
+        const auto weight = [&](Index copy) { return std::fabs(all.records(copy, cell, fields.total_weight())); };
+        Index heaviest = 0;
+        for (Index copy = 1; copy < all.copies(); ++copy) heaviest = weight(copy) > weight(heaviest) ? copy : heaviest;
+        for (Index f = 0; f < width; ++f) {
+          const double first = all.records(0, cell, f);
+          all.records(0, cell, f) = all.records(heaviest, cell, f);
+          all.records(heaviest, cell, f) = first;
+        }
+      });
+  merge_copies(all);
+  return all;
+}
+
+BinSummary count_together(const Binning& job, Variant variant) {
+  Binning own = job;
+  own.collect = nullptr;
+  const Array result = std::exchange(own.results.at(S::count), device::temporary(DType::int64, {job.cells(), 1}));
+  const BinSummary summary = bin(own, variant);
+  const Array all = job.collect(own.results.at(S::count));
+  const auto parts = device::view<const Index**>(all, all.shape[0], all.shape[1]);
+  const auto counts = device::view<Index*>(result, result.size());
+  device::for_each(
+      "miniapp::bin::merge", result.size(), KOKKOS_LAMBDA(Index cell) {
+        Index total = 0;
+        for (Index part = 0; part < device::extent(parts, 0); ++part) total += parts(part, cell);
+        counts(cell) = total;
+      });
+  return summary;
+}
+
 struct Statistics {
   Sums sums;
   double ddof;
@@ -171,6 +217,7 @@ Index Binning::cells() const {
 
 BinSummary bin(const Binning& job, Variant variant) {
   using namespace binning;
+  if (job.collect && wants_counts_alone(job)) return count_together(job, variant);
   const PointTables tables(job);
   Points points = tables.points();
   const Array cells = job.wants(S::cell) ? job.results.at(S::cell)
@@ -188,10 +235,10 @@ BinSummary bin(const Binning& job, Variant variant) {
     return {count_selected(points) - count_on_gpu(points, copies, counts), 0};
   }
 
-  const Array memory = device::temporary(DType::float64, {Sums::size(fields, copies, job.cells())});
-  const Sums sums = Sums::over(static_cast<double*>(memory.data()), fields, copies, job.cells());
+  Array memory = device::temporary(DType::float64, {Sums::size(fields, copies, job.cells())});
+  Sums sums = Sums::over(static_cast<double*>(memory.data()), fields, copies, job.cells());
   accumulate(points, sums, variant);
-
+  if (job.collect) sums = collected(sums, job, memory);
   const Statistics statistics{sums, static_cast<double>(job.ddof)};
   for (const auto& [statistic, result] : job.results) {
     if (statistic == S::median) {
@@ -203,10 +250,30 @@ BinSummary bin(const Binning& job, Variant variant) {
   return summarise(points, sums.records, variant);
 }
 
+void find_cells(const Binning& job, const Array& cells, Variant variant) {
+  const binning::PointTables tables(job);
+  const binning::Points points = tables.points();
+  const auto cell = device::view<Index*>(cells, points.count);
+  const bool searches = variant == Variant::plain;
+  device::for_each(
+      "miniapp::bin::cells", points.count, KOKKOS_LAMBDA(Index i) {
+        cell(i) = !points.is_usable(i) ? Index{binning::no_cell}
+                  : searches           ? points.cell_of<false>(i)
+                                       : points.cell_of<true>(i);
+      });
+}
+
+Index record_bytes(const Binning& job) {
+  using namespace binning;
+  if (job.cloud != Cloud::ngp) return clouds_record_width(job, Variant::plain) * Index{sizeof(double)};
+  return (is_of_vectors(job) ? vectors_record_width(job) : Sums::record_width(fields_for(job))) * Index{sizeof(double)};
+}
+
 Index workspace_bytes(const Binning& job, Variant variant) {
   using namespace binning;
   Index bytes = PointTables::size_bytes(job);
   if (job.cloud != Cloud::ngp) return bytes + clouds_workspace_bytes(job, variant);
+  if (job.collect && wants_counts_alone(job)) bytes += job.cells() * Index{sizeof(Index)};
   if (needs_own_cells(job)) bytes += job.points() * Index{sizeof(Index)};
   if (job.wants(S::median)) bytes += median_workspace_bytes(job.points(), job.cells());
   if (is_of_vectors(job)) return bytes + vectors_workspace_bytes(job, variant);

@@ -9,6 +9,7 @@
 
 #include "core/array.hpp"
 #include "kernels/cloud/cloud.hpp"
+#include "kernels/collect.hpp"
 #include "kernels/variant.hpp"
 
 namespace miniapp::kernels {
@@ -37,6 +38,9 @@ struct Binning {
   Index ddof = 0;
   std::map<Statistic, Array> results;  // `count` and `cell` are int64, the rest float64.
 
+  // Set where other processes have more points. The results then hold only the cells that come back, and no median.
+  Collect collect = nullptr;
+
   Index points() const { return axes.front().of.size(); }
   Index cells() const;
   bool wants(Statistic statistic) const { return results.count(statistic) > 0; }
@@ -49,7 +53,16 @@ struct BinSummary {
 
 BinSummary bin(const Binning& binning, Variant variant);
 
-// Does not need the edges.
+// Only the result `cell`, in contiguous memory.
+void find_cells(const Binning& binning, const Array& cells, Variant variant);
+
+// As clouds::find_rows(), on the first axis.
+void find_rows(const Binning& binning, const Array& subscripts, const Array& rows);
+
+// The bytes for each cell that go to `collect`.
+Index record_bytes(const Binning& binning);
+
+// Does not need the edges, and leaves out what `collect` returns.
 Index workspace_bytes(const Binning& binning, Variant variant);
 
 // The least and greatest coordinate on one axis, among the selected points whose coordinates are all finite (and on

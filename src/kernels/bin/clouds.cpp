@@ -1,6 +1,7 @@
 // The definition adds each cell of each cloud atomically. On a GPU neighbouring threads take the cells of one cloud
 // that are neighbours in memory, so that their atomic additions travel as one request.
 #include "kernels/bin/clouds.hpp"
+#include "kernels/cloud/rows.hpp"
 
 namespace miniapp::kernels::binning {
 namespace {
@@ -30,9 +31,6 @@ std::vector<Ruler> rulers_of(const Binning& job) {
 Index sums_of(const Binning& job) {
   return job.wants(Statistic::sum) || job.wants(Statistic::mean) ? length(job.values) : 0;
 }
-
-// The definition also counts the terms of each cell, in a last field.
-Index record_width(const Binning& job, Variant variant) { return sums_of(job) + (variant == Variant::plain ? 2 : 1); }
 
 // A record's load is what the point adds to each field, or nothing where that is 1.
 clouds::Sorting sorting_of(const Binning& job) {
@@ -118,6 +116,7 @@ Index deposit(const Deposition& deposition, const Binning& job, Variant variant)
 }
 
 void store(const Tally& tally, Statistic statistic, const Array& result) {
+  if (result.size() == 0) return;
   const Index components = result.size() / tally.cells();
   const auto out = device::view<double**>(result, tally.cells(), components);
   device::for_each(
@@ -131,11 +130,20 @@ void store(const Tally& tally, Statistic statistic, const Array& result) {
 
 }  // namespace
 
+// The definition also counts the terms of each cell, in a last field.
+Index clouds_record_width(const Binning& job, Variant variant) {
+  return sums_of(job) + (variant == Variant::plain ? 2 : 1);
+}
+
 BinSummary bin_clouds(const Binning& job, const Points& points, Variant variant) {
   const device::Table<Ruler> rulers(rulers_of(job));
-  const TallyMemory memory(job, record_width(job, variant), variant);
+  TallyMemory memory(job, clouds_record_width(job, variant), variant);
+  BinSummary summary{deposit({points, rulers.view(), memory.tally(), sums_of(job)}, job, variant), 0};
+  if (job.collect) {
+    memory.add_copies();
+    memory.collect(job);
+  }
   const Tally tally = memory.tally();
-  BinSummary summary{deposit({points, rulers.view(), tally, sums_of(job)}, job, variant), 0};
   for (const auto& [statistic, result] : job.results) store(tally, statistic, result);
   if (variant == Variant::plain) summary.fullest = fullest(tally.records, sums_of(job) + 1);
   return summary;
@@ -144,7 +152,11 @@ BinSummary bin_clouds(const Binning& job, const Points& points, Variant variant)
 Index clouds_workspace_bytes(const Binning& job, Variant variant) {
   return length(job.axes) * Index{sizeof(Ruler)} + Index{sizeof(Counter)} +
          (variant == Variant::cpu ? sorting_of(job).size_bytes() : 0) +
-         TallyMemory::size_bytes(job, record_width(job, variant), variant);
+         TallyMemory::size_bytes(job, clouds_record_width(job, variant), variant);
 }
 
 }  // namespace miniapp::kernels::binning
+
+void miniapp::kernels::find_rows(const Binning& binning, const Array& subscripts, const Array& rows) {
+  clouds::find_rows(binning::rulers_of(binning).front(), binning.cloud, subscripts, rows);
+}

@@ -55,10 +55,11 @@ struct Sums {
   }
 
   // Over size() numbers. On a GPU the origin's place in a record is padding, which aligns the commonest records.
-  static Sums over(double* memory, const Fields& fields, Index copies, Index cells) {
+  static Sums over(double* memory, const Fields& fields, Index copies, Index cells,
+                   bool origins_apart = device::is_gpu) {
     const std::size_t width = to_size(record_width(fields));
-    const std::size_t step = device::is_gpu ? 1 : width;
-    double* first_origin = memory + (device::is_gpu ? to_size(copies * cells) * width : width - 1);
+    const std::size_t step = origins_apart ? 1 : width;
+    double* first_origin = memory + (origins_apart ? to_size(copies * cells) * width : width - 1);
     return {View<double***>(memory, Kokkos::LayoutRight(to_size(copies), to_size(cells), width)),
             View<double**, Kokkos::LayoutStride>(
                 first_origin, Kokkos::LayoutStride(to_size(copies), to_size(cells) * step, to_size(cells), step)),

@@ -22,6 +22,13 @@ TallyMemory::TallyMemory(const Binning& job, Index width, Variant variant)
   device::fill_bytes(*array_.buffer, 0);
 }
 
+void TallyMemory::add_copies() const {
+  const Tally all = tally();
+  device::for_each(
+      "miniapp::bin::merge", all.copies() > 1 ? all.cells() : 0, array_.shape[2],
+      KOKKOS_LAMBDA(Index cell, Index field) { all.records(0, cell, field) = all.total(cell, field); });
+}
+
 Index TallyMemory::size_bytes(const Binning& job, Index width, Variant variant) {
   return element_count({copies_for(job, width, variant), job.cells(), width}) * Index{sizeof(double)};
 }

@@ -45,6 +45,12 @@ class TallyMemory {
 
   static Index size_bytes(const Binning& binning, Index width, Variant variant);
 
+  // Adds every other copy to the first.
+  void add_copies() const;
+
+  // Trades the first copy for one from each process, of the cells that this one stores.
+  void collect(const Binning& binning) { array_ = binning.collect(array_.front({array_.shape[1], array_.shape[2]})); }
+
  private:
   Array array_;
 };
@@ -60,7 +66,9 @@ BinSummary summarise(const Points& points, const View<double***>& records, Varia
 // The two other kinds of Binning.
 BinSummary bin_clouds(const Binning& binning, const Points& points, Variant variant);
 Index clouds_workspace_bytes(const Binning& binning, Variant variant);
+Index clouds_record_width(const Binning& binning, Variant variant);
 BinSummary bin_vectors(const Binning& binning, const Points& points, Variant variant);
 Index vectors_workspace_bytes(const Binning& binning, Variant variant);
+Index vectors_record_width(const Binning& binning);
 
 }  // namespace miniapp::kernels::binning

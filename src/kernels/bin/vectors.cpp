@@ -116,6 +116,11 @@ void add_sums(const Points& points, const Grids& grids, Variant variant) {
       "miniapp::bin::clear", sums.copies(), sums.cells(), device::extent(sums.records, 2) - least,
       KOKKOS_LAMBDA(Index copy, Index cell, Index i) { sums.records(copy, cell, least + i) = infinity; });
   add_points(points, AddSums{grids}, variant);
+}
+
+void merge_sums(const Grids& grids) {
+  const Tally sums = grids.sums;
+  const Index least = grids.layout.least();
   device::for_each(
       "miniapp::bin::merge", sums.copies() > 1 ? sums.cells() : 0, device::extent(sums.records, 2),
       KOKKOS_LAMBDA(Index cell, Index field) {
@@ -134,6 +139,28 @@ void add_moments(const Points& points, const Grids& grids, Variant variant) {
         grids.origins(cell, i) = is_finite(mean) ? mean : 0;
       });
   add_points(points, AddMoments{grids}, variant);
+}
+
+// Each copy is another process's, with its moments about `old_origins`. Moves them to the mean of all.
+void share_origins(const Grids& grids, const View<const double***>& old_origins) {
+  device::for_each(
+      "miniapp::bin::share_origins", grids.sums.cells(), KOKKOS_LAMBDA(Index cell) {
+        const Layout& layout = grids.layout;
+        for (Index i = 0; i < layout.n; ++i) {
+          const double mean = grids.sums.total(cell, Layout::sum + i) / grids.sums.total(cell, Layout::weight);
+          grids.origins(cell, i) = is_finite(mean) ? mean : 0;
+        }
+        for (Index copy = 0; copy < grids.sums.copies(); ++copy) {
+          const double weight = grids.sums.records(copy, cell, Layout::weight);
+          const auto move = [&](Index i) { return old_origins(copy, cell, i) - grids.origins(cell, i); };
+          const auto moment = [&](Index field) -> double& { return grids.moments.records(copy, cell, field); };
+          for (Index i = 0; i < layout.n; ++i) {
+            for (Index j = layout.has_pairs ? 0 : i; j <= i; ++j)
+              moment(layout.pair(i, j)) += move(i) * moment(j) + move(j) * (moment(i) + move(i) * weight);
+          }
+          for (Index i = 0; i < layout.n; ++i) moment(i) += move(i) * weight;
+        }
+      });
 }
 
 struct Statistics : Grids {
@@ -167,6 +194,7 @@ struct Statistics : Grids {
 
 template <class T>
 void store(const Statistics& statistics, Statistic statistic, const Array& result) {
+  if (result.size() == 0) return;
   const Index cells = statistics.sums.cells();
   const auto out = device::view<T**>(result, cells, result.size() / cells);
   device::for_each(
@@ -188,13 +216,24 @@ void store_medians(Points points, const Tally& counts, const Array& result, Vari
 
 BinSummary bin_vectors(const Binning& job, const Points& points, Variant variant) {
   const Layout layout(job);
-  const TallyMemory sums(job, layout.sums_width(), variant);
-  const TallyMemory moments(job, layout.moments_width(), variant);
+  TallyMemory sums(job, layout.sums_width(), variant);
+  TallyMemory moments(job, layout.moments_width(), variant);
   const Array origins = device::temporary(DType::float64, {job.cells(), layout.has_spread ? layout.n : 0});
-  const Grids grids{layout, sums.tally(), moments.tally(),
-                    device::view<double**>(origins, job.cells(), origins.shape[1])};
+  Grids grids{layout, sums.tally(), moments.tally(), device::view<double**>(origins, job.cells(), origins.shape[1])};
   add_sums(points, grids, variant);
+  merge_sums(grids);
   if (layout.has_spread) add_moments(points, grids, variant);
+  if (job.collect) {
+    moments.add_copies();
+    sums.collect(job);
+    moments.collect(job);
+    grids.sums = sums.tally();
+    grids.moments = moments.tally();
+    const Array old = job.collect(origins);
+    if (layout.has_spread)
+      share_origins(grids, device::view<const double***>(old, old.shape[0], old.shape[1], layout.n));
+    merge_sums(grids);
+  }
 
   const Statistics statistics{grids, static_cast<double>(job.ddof)};
   for (const auto& [statistic, result] : job.results) {
@@ -205,6 +244,11 @@ BinSummary bin_vectors(const Binning& job, const Points& points, Variant variant
     }
   }
   return summarise(points, grids.sums.records, variant);
+}
+
+Index vectors_record_width(const Binning& job) {
+  const Layout layout(job);
+  return layout.sums_width() + layout.moments_width() + (layout.has_spread ? layout.n : 0);
 }
 
 Index vectors_workspace_bytes(const Binning& job, Variant variant) {

@@ -74,7 +74,24 @@ void divide(const Array& array, double divisor) {
 }
 
 }  // namespace
+template <class T>
+void twiddle_as(const Twiddle& factors, const Array& run, Index first) {
+  const auto values = device::view<T*>(run, run.size());
+  const double turn = (factors.inverse ? 2 : -2) * M_PI;
+  device::for_each(
+      "miniapp::fft::twiddle", run.size(), KOKKOS_LAMBDA(Index i) {
+        const Index cell = (first + i) / factors.inner;
+        const Index phase = (cell / factors.low % factors.high) * (cell % factors.low);
+        const double angle = turn * (static_cast<double>(phase) / static_cast<double>(factors.high * factors.low));
+        values(i) = convert<T>(convert<Complex128>(values(i)) * Complex128(std::cos(angle), std::sin(angle)));
+      });
+}
+
 }  // namespace fourier
+
+void twiddle(const Twiddle& factors, const Array& run, Index first) {
+  (is_single(run.dtype) ? fourier::twiddle_as<Complex64> : fourier::twiddle_as<Complex128>)(factors, run, first);
+}
 
 void fft(const Transform& job, Variant variant) {
   using namespace fourier;

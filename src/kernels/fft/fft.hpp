@@ -19,6 +19,16 @@ struct Transform {
 void fft(const Transform& transform, Variant variant);
 Index workspace_bytes(const Transform& transform, Variant variant);
 
+// The factors between the two passes of a transform of high * low cells, taken as ... x high x low x inner. `run` is a
+// contiguous part of that array, from its flat position `first` on.
+struct Twiddle {
+  Index high;
+  Index low;
+  Index inner;
+  bool inverse;
+};
+void twiddle(const Twiddle& factors, const Array& run, Index first);
+
 // A line for --version; empty if the build has no library.
 std::string describe_fft_library();
 

@@ -31,6 +31,9 @@ struct Job {
   Folding folding;
   Terms terms;
   bool adds;
+  bool keeps_states = false;  // The merged States are left in the first row of the partial ones, and not reported.
+
+  Index partial_rows(Index parts) const { return parts > 1 || keeps_states ? parts : 0; }
 };
 
 // Products are only ever summed.
@@ -56,7 +59,7 @@ struct Sink {
       : fold(any_fold),
         reports(job.folding),
         adds(job.adds),
-        partials(device::view<State**>(room, parts > 1 ? parts : 0, job.terms.result_count)) {}
+        partials(device::view<State**>(room, job.partial_rows(parts), job.terms.result_count)) {}
 
   KOKKOS_FORCEINLINE_FUNCTION bool is_final() const { return partials.extent(0) == 0; }
 

@@ -46,6 +46,7 @@ struct MergeParts {
   Walk<3> results;
   Sink<AnyFold> sink;
   Index apart;
+  bool reports;
 
   KOKKOS_FUNCTION void operator()(Index group, Index result) const {
     const Index parts = device::extent(sink.partials, 0);
@@ -54,7 +55,7 @@ struct MergeParts {
     for (Index part = first + apart; part < lesser(first + fan * apart, parts); part += apart) {
       state = sink.fold.merge(state, sink.partials(part, result));
     }
-    if (fan * apart >= parts) return sink.finish(state, results(result)[in_out]);
+    if (reports && fan * apart >= parts) return sink.finish(state, results(result)[in_out]);
     sink.partials(first, result) = state;
   }
 };
@@ -71,32 +72,40 @@ Index parts_of(const Terms& terms, Variant variant) {
 Index partial_bytes(const Job& job, Variant variant) {
   if (job.terms.result_count == 0) return 0;
   const Index parts = parts_of(job.terms, variant_for(job.terms, variant));
-  return parts > 1 ? parts * job.terms.result_count * job.folding.state_bytes() : 0;
+  return job.partial_rows(parts) * job.terms.result_count * job.folding.state_bytes();
 }
 
-void run(const Job& job, Variant variant) {
+void merge_parts(const Job& job, const Array& room, Index parts) {
+  with_fold(job.folding, [&](auto fold) {
+    using Merge = MergeParts<decltype(fold)>;
+    constexpr Index fan = Merge::fan;
+    for (Index apart = 1; apart < parts; apart *= fan) {
+      device::for_each("miniapp::reduce::merge", device::ceil_div(parts, fan * apart), job.terms.result_count,
+                       Merge{job.terms.results, {fold, job, room, parts}, apart, !job.keeps_states});
+    }
+  });
+}
+
+// Returns the partial States.
+Array run(const Job& job, Variant variant) {
   const Terms& terms = job.terms;
-  if (terms.result_count == 0) return;
   variant = variant_for(terms, variant);
+  Array room = device::temporary(DType::boolean, {partial_bytes(job, variant)});
+  if (terms.result_count == 0) return room;
   const Index parts = parts_of(terms, variant);
-  const Array room = device::temporary(DType::boolean, {partial_bytes(job, variant)});
   if (variant == Variant::gpu) fold_on_gpu(job, room);
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu) fold_on_cpu(job, room);
   }
-  with_fold(job.folding, [&](auto fold) {
-    using AnyFold = decltype(fold);
-    const Sink<AnyFold> sink(fold, job, room, parts);
-    if (variant == Variant::plain) {
-      device::for_each("miniapp::reduce::plain", parts, terms.result_count,
-                       Definition<AnyFold>{terms, sink, device::ceil_div(terms.count(), parts)});
-    }
-    constexpr Index fan = MergeParts<AnyFold>::fan;
-    for (Index apart = 1; apart < parts; apart *= fan) {
-      device::for_each("miniapp::reduce::merge", device::ceil_div(parts, fan * apart), terms.result_count,
-                       MergeParts<AnyFold>{terms.results, sink, apart});
-    }
-  });
+  if (variant == Variant::plain) {
+    with_fold(job.folding, [&](auto fold) {
+      device::for_each(
+          "miniapp::reduce::plain", parts, terms.result_count,
+          Definition<decltype(fold)>{terms, {fold, job, room, parts}, device::ceil_div(terms.count(), parts)});
+    });
+  }
+  merge_parts(job, room, parts);
+  return room;
 }
 
 // The axes are walked in the order given.
@@ -124,10 +133,33 @@ std::vector<Job> jobs_of(const Reduction& reduction) {
     if (!reduction.reduced[a]) out_stride *= in.shape[a];
   }
   std::vector<Job> jobs;
-  for (const Folding& folding : foldings(reduction.measures, in.dtype, reduction.terms())) {
-    jobs.push_back({folding, terms_of(Storage(in), {}, kept, summed), false});
+  for (const Folding& folding :
+       foldings(reduction.measures, in.dtype, reduction.collect ? reduction.all_terms : reduction.terms())) {
+    jobs.push_back({folding, terms_of(Storage(in), {}, kept, summed), false, static_cast<bool>(reduction.collect)});
   }
   return jobs;
+}
+
+// Positions are counted anew from the first term of all.
+template <class T>
+void shift_places(const Places<T>& /*fold*/, const Array& room, Index results, Index by) {
+  const auto states = device::view<typename Places<T>::State*>(room, results);
+  device::for_each(
+      "miniapp::reduce::shift", results, KOKKOS_LAMBDA(Index i) {
+        const auto shift = [&](Real<T>& at) { at += at < Places<T>::nowhere() ? static_cast<Real<T>>(by) : 0; };
+        shift(states(i).low_at);
+        shift(states(i).high_at);
+      });
+}
+
+template <class AnyFold>
+void shift_places(const AnyFold& /*fold*/, const Array& /*room*/, Index /*results*/, Index /*by*/) {}
+
+void finish_together(const Job& job, const Array& states, const Reduction& reduction) {
+  const Index results = job.terms.result_count;
+  with_fold(job.folding, [&](auto fold) { shift_places(fold, states, results, reduction.first_term); });
+  const Array parts = reduction.collect(states.front({results, job.folding.state_bytes()}));
+  merge_parts({job.folding, terms_of({}, {}, {{parts.shape[1], 0, 0, 1}}, {}), false}, parts, parts.shape[0]);
 }
 
 // The larger factor becomes `a`, and is walked in the order of its memory.
@@ -163,7 +195,16 @@ Index Reduction::terms() const {
 }
 
 void reduce(const Reduction& reduction, Variant variant) {
-  for (const reducing::Job& job : reducing::jobs_of(reduction)) reducing::run(job, variant);
+  for (const reducing::Job& job : reducing::jobs_of(reduction)) {
+    const Array states = reducing::run(job, variant);
+    if (reduction.collect) reducing::finish_together(job, states, reduction);
+  }
+}
+
+Index state_bytes(const Reduction& reduction) {
+  Index most = 0;
+  for (const reducing::Job& job : reducing::jobs_of(reduction)) most = std::max(most, job.folding.state_bytes());
+  return most;
 }
 
 Index workspace_bytes(const Reduction& reduction, Variant variant) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/collect.hpp"
 #include "kernels/measures.hpp"
 #include "kernels/variant.hpp"
 
@@ -16,11 +17,18 @@ struct Reduction {
   std::vector<bool> reduced;  // For each axis.
   Measures measures;          // Contiguous, in C order of the other axes. Positions are in C order of the reduced ones.
 
+  // With `collect`, `in` has only a run of each result's terms, and `measures` only the results that come back.
+  Collect collect = nullptr;
+  Index first_term = 0;
+  Index all_terms = 0;
+
   Index terms() const;
 };
 
 void reduce(const Reduction& reduction, Variant variant);
+// Without what `collect` returns, which has up to state_bytes() for each result of each part.
 Index workspace_bytes(const Reduction& reduction, Variant variant);
+Index state_bytes(const Reduction& reduction);
 
 // out[kept] = the sum over `summed` of a[kept, summed] * b[kept, summed], in the widest type of out's kind.
 struct Products {

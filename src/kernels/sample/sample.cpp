@@ -2,6 +2,7 @@
 // so that all its loads are in flight together, and even axes need no search.
 #include "kernels/sample/sample.hpp"
 
+#include "kernels/cloud/rows.hpp"
 #include "kernels/sample/field.hpp"
 
 namespace miniapp::kernels {
@@ -39,6 +40,7 @@ std::vector<Ruler> rulers_of(const Sampling& job, const double* nodes) {
     ruler.high = axis.high;
     ruler.periodic = axis.periodic;
     if (axis.nodes.empty()) {
+      ruler.origin = axis.origin;
       ruler.shift = job.cloud == Cloud::ngp ? -0.5 : 0;
     } else {
       ruler.node_data = nodes;
@@ -47,6 +49,12 @@ std::vector<Ruler> rulers_of(const Sampling& job, const double* nodes) {
     nodes += axis.nodes.size();
   }
   return rulers;
+}
+
+std::vector<double> all_nodes(const Sampling& job) {
+  std::vector<double> nodes;
+  for (const SampleAxis& axis : job.axes) nodes.insert(nodes.end(), axis.nodes.begin(), axis.nodes.end());
+  return nodes;
 }
 
 // A record's load is the point's number.
@@ -94,11 +102,14 @@ void sample_as(const Sampling& job, const clouds::Rulers& rulers, Variant varian
 void sample(const Sampling& job, Variant variant) {
   using namespace sampling;
   if (job.result.size() == 0) return;
-  std::vector<double> all_nodes;
-  for (const SampleAxis& axis : job.axes) all_nodes.insert(all_nodes.end(), axis.nodes.begin(), axis.nodes.end());
-  const device::Table<double> nodes(all_nodes);
+  const device::Table<double> nodes(all_nodes(job));
   const device::Table<Ruler> rulers(rulers_of(job, nodes.view().data()));
   (is_single(job.grid.dtype) ? sample_as<float> : sample_as<double>)(job, rulers.view(), variant);
+}
+
+void find_rows(const Sampling& job, const Array& subscripts, const Array& rows) {
+  const device::Table<double> nodes(sampling::all_nodes(job));
+  clouds::find_rows(sampling::rulers_of(job, nodes.view().data()).front(), job.cloud, subscripts, rows);
 }
 
 Index workspace_bytes(const Sampling& job, Variant variant) {

@@ -17,10 +17,11 @@ struct SampleAxis {
   bool falls = false;  // Then all that follows is of the cells in reverse order.
 
   // Rising: the cells' centres, with one more before and after them; for Cloud::ngp their edges, with the first one
-  // twice. Empty if the centres are 0, 1, ...
+  // twice. Empty if the centres are origin, origin + 1, ...
   std::vector<double> nodes;
   double low = 0;  // The reach; of a periodic axis, one period.
   double high = 0;
+  double origin = 0;
 };
 
 struct Sampling {
@@ -32,6 +33,9 @@ struct Sampling {
 };
 
 void sample(const Sampling& sampling, Variant variant);
+
+// As clouds::find_rows(), on the first axis.
+void find_rows(const Sampling& sampling, const Array& subscripts, const Array& rows);
 
 // Does not need the nodes, and allows for them on the axes that have coordinates in `grid`.
 Index workspace_bytes(const Sampling& sampling, Variant variant);

@@ -29,11 +29,12 @@ struct Network {
   explicit Network(const Coarse& of)
       : grid(of.grid),
         starts(device::view<Index*>(of.starts_, grid.size() + 1)),
-        columns(device::view<Index**>(of.columns_, grid.size(), slot_of(grid, dimensions))),
-        values(device::view<double**>(of.values_, grid.size(), slot_of(grid, dimensions))),
-        inverse_diagonal(device::view<double*>(of.inverse_diagonal, grid.size())),
-        leaks{device::view<double*>(of.x, grid.size()), device::view<double*>(of.b, grid.size()),
-              device::view<double*>(of.product, grid.size())} {}
+        columns(device::view<Index**>(grid.padded(of.columns_), grid.stored(), slot_of(grid, dimensions))),
+        values(device::view<double**>(grid.padded(of.values_), grid.stored(), slot_of(grid, dimensions))),
+        inverse_diagonal(flat(of.inverse_diagonal)),
+        leaks{flat(of.x), flat(of.b), flat(of.product)} {}
+
+  View<double*> flat(const Array& vector) const { return device::view<double*>(grid.padded(vector), grid.stored()); }
 
   KOKKOS_FORCEINLINE_FUNCTION double link(const Cell& cell, int axis) const {
     return -values(grid.row(cell), slot_of(grid, axis) + 1);
@@ -105,55 +106,67 @@ struct Mirror {
     network.values(row, 0) = diagonal;
     network.columns(row, 0) = row;
     network.inverse_diagonal(row) = diagonal > 0 ? 1 / diagonal : 0;
-    network.starts(row + 1) = (row + 1) * slot_of(grid, dimensions);
-    if (row == 0) network.starts(0) = 0;
+    const Index own = row - grid.first_row();
+    network.starts(own + 1) = (own + 1) * slot_of(grid, dimensions);
+    if (own == 0) network.starts(0) = 0;
   }
 };
 
-template <class Finer>
-void assemble(const Network& coarse, const Finer& finer) {
-  for_each_cell("miniapp::solve::join", coarse.grid, Join<Finer>{finer, coarse});
-  for_each_cell("miniapp::solve::mirror", coarse.grid, Mirror{coarse});
-}
-
 }  // namespace
+
+template <class Finer>
+void Coarse::assemble(const Finer& finer) const {
+  const Network network(*this);
+  for_each_cell("miniapp::solve::join", grid, Join<Finer>{finer, network});
+  for (const Array* array : {&values_, &x, &b, &product}) team.fill_ghosts(grid, *array);
+  for_each_cell("miniapp::solve::mirror", grid, Mirror{network});
+}
 
 std::vector<Grid> coarser_grids(const Grid& finest) {
   const auto coupling = [](const Line& line) {
     return line.cells() > 1 ? std::ldexp(line.conductance, -2 * line.shift) : -1;
   };
   std::vector<Grid> grids;
-  for (Grid grid = finest; grid.size() > 1; grids.push_back(grid)) {
+  for (Grid grid = finest; grid.whole_size() > 1; grids.push_back(grid)) {
     const double strongest = std::max({coupling(grid.lines[0]), coupling(grid.lines[1]), coupling(grid.lines[2])});
-    for (Line& line : grid.lines) line.shift += coupling(line) >= strongest / 2 ? 1 : 0;
+    for (Line& line : grid.lines) {
+      if (coupling(line) >= strongest / 2) line.halve();
+    }
   }
   return grids;
 }
 
-Coarse::Coarse(const Grid& coarse)
+Coarse::Coarse(const Grid& coarse, const Team& its_team)
     : grid(coarse),
-      x(device::temporary(DType::float64, {grid.size()})),
-      b(device::temporary(DType::float64, {grid.size()})),
-      product(device::temporary(DType::float64, {grid.size()})),
-      inverse_diagonal(device::temporary(DType::float64, {grid.size()})),
+      team(its_team),
+      x(grid.make()),
+      b(grid.make()),
+      product(grid.make()),
+      inverse_diagonal(grid.make()),
       starts_(device::temporary(DType::int64, {grid.size() + 1})),
-      columns_(device::temporary(DType::int64, {grid.size(), slot_of(grid, dimensions)})),
-      values_(device::temporary(DType::float64, {grid.size(), slot_of(grid, dimensions)})) {}
+      columns_(grid.make(DType::int64, slot_of(grid, dimensions))),
+      values_(grid.make(DType::float64, slot_of(grid, dimensions))) {}
 
-Coarse::Coarse(const Grid& coarse, const Finest& finer) : Coarse(coarse) { assemble(Network(*this), finer); }
+Coarse::Coarse(const Grid& coarse, const Finest& finer, const Team& its_team) : Coarse(coarse, its_team) {
+  assemble(finer);
+}
 
-Coarse::Coarse(const Grid& coarse, const Coarse& finer) : Coarse(coarse) { assemble(Network(*this), Network(finer)); }
+Coarse::Coarse(const Grid& coarse, const Coarse& finer) : Coarse(coarse, finer.team) { assemble(Network(finer)); }
 
-Index Coarse::bytes(const Grid& grid) { return 8 * (grid.size() * (5 + 2 * slot_of(grid, dimensions)) + 1); }
+Index Coarse::bytes(const Grid& grid) { return 8 * (grid.stored() * (5 + 2 * slot_of(grid, dimensions)) + 1); }
 
 void Coarse::multiply() const {
   using Matrix = KokkosSparse::CrsMatrix<const double, const Index, Kokkos::Device<device::Space, device::Memory>,
                                          Kokkos::MemoryUnmanaged, const Index>;
   const Index rows = grid.size();
   const Index entries = values_.size();
-  const Matrix matrix("miniapp::solve::coarse", rows, rows, entries, device::view<const double*>(values_, entries),
-                      device::view<const Index*>(starts_, rows + 1), device::view<const Index*>(columns_, entries));
-  KokkosSparse::spmv("N", 1.0, matrix, device::view<const double*>(x, rows), 0.0, device::view<double*>(product, rows));
+  team.fill_ghosts(grid, x);
+  if (rows == 0) return;
+  const Matrix matrix("miniapp::solve::coarse", rows, grid.stored(), entries,
+                      device::view<const double*>(values_, entries), device::view<const Index*>(starts_, rows + 1),
+                      device::view<const Index*>(columns_, entries));
+  KokkosSparse::spmv("N", 1.0, matrix, device::view<const double*>(grid.padded(x), grid.stored()), 0.0,
+                     device::view<double*>(product, rows));
 }
 
 }  // namespace miniapp::kernels::solver

@@ -11,7 +11,7 @@ std::vector<Grid> coarser_grids(const Grid& finest);
 class Coarse {
  public:
   // From the next finer grid, whose vectors must not have been used yet.
-  Coarse(const Grid& coarse, const Finest& finer);
+  Coarse(const Grid& coarse, const Finest& finer, const Team& its_team);
   Coarse(const Grid& coarse, const Coarse& finer);
 
   static Index bytes(const Grid& grid);
@@ -20,13 +20,17 @@ class Coarse {
   void multiply() const;
 
   Grid grid;
+  Team team;
   Array x;
   Array b;
   Array product;
   Array inverse_diagonal;  // 0 in a row that is empty.
 
  private:
-  explicit Coarse(const Grid& coarse);
+  Coarse(const Grid& coarse, const Team& its_team);
+
+  template <class Finer>
+  void assemble(const Finer& finer) const;
 
   // Every row has the same slots: the diagonal, then the cells before and after it along each axis of several cells.
   Array starts_;

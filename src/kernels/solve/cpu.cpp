@@ -58,9 +58,10 @@ void sweep_run(const Sweep& sweep, Index i, Index j, Index begin, Index end) {
 void sweep_on_cpu(const Sweep& sweep) {
   const Grid& grid = sweep.finest.grid;
   const auto run_one = sweep.finest.unknown.data() == nullptr ? sweep_run<false> : sweep_run<true>;
-  device::for_each("miniapp::solve::rows", grid.cells(0), grid.cells(1), device::ceil_div(grid.cells(2), run_length),
-                   [&](Index i, Index j, Index run) {
-                     run_one(sweep, i, j, run * run_length, std::min(grid.cells(2), (run + 1) * run_length));
+  device::for_each("miniapp::solve::rows", grid.lines[0].own, grid.cells(1),
+                   device::ceil_div(grid.cells(2), run_length), [&](Index i, Index j, Index run) {
+                     run_one(sweep, grid.lines[0].ghosts + i, j, run * run_length,
+                             std::min(grid.cells(2), (run + 1) * run_length));
                    });
 }
 

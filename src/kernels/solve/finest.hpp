@@ -65,9 +65,10 @@ void sweep_on_cpu(const Sweep& sweep);
 
 class Operator {
  public:
-  Operator(const Finest& finest, Variant variant) : finest_(finest), variant_(variant) {}
+  Operator(const Finest& finest, const Team& team, Variant variant) : finest_(finest), team_(team), variant_(variant) {}
 
   const Finest& finest() const { return finest_; }
+  const Team& team() const { return team_; }
 
   void sweep(const Array& out, double of_x, const Array& x, double of_b, const Array& b, double of_ax) const;
   void multiply(const Array& out, const Array& x, double factor = 1) const { sweep(out, 0, x, 0, x, factor); }
@@ -75,6 +76,7 @@ class Operator {
 
  private:
   Finest finest_;
+  Team team_;
   Variant variant_;
 };
 

@@ -12,15 +12,15 @@ namespace miniapp::kernels::solver {
 
 Convergence conjugate_gradients(const Operator& a, const Array& x, const Array& b, bool floats, const Problem& limits) {
   axpby(0, b, 0, x);
-  const double scale = norm(b);
+  const double scale = norm(a, b);
   if (scale == 0) return {};
 
   const Multigrid multigrid(a);
-  const auto vector = [&] { return device::temporary(DType::float64, {b.size()}); };
-  const Array residual = vector();
-  const Array smoothed = vector();
-  const Array direction = vector();
-  const Array product = vector();
+  const Grid& grid = a.finest().grid;
+  const Array residual = grid.make();
+  const Array smoothed = grid.make();
+  const Array direction = grid.make();
+  const Array product = grid.make();
   Convergence reached{0, 1, false};
   progress.expect(100);
 
@@ -28,15 +28,15 @@ Convergence conjugate_gradients(const Operator& a, const Array& x, const Array& 
     double last_energy = infinity;
     for (double estimate = infinity; estimate > goal && reached.iterations < limits.most_iterations;) {
       multigrid.approximate(smoothed, residual, product);
-      const double energy = dot(residual, smoothed);
+      const double energy = dot(a, residual, smoothed);
       axpby(1, smoothed, energy / last_energy, direction);
       a.multiply(product, direction);
-      const double step = energy / dot(direction, product);
+      const double step = energy / dot(a, direction, product);
       if (!(energy > 0 && step > 0 && is_finite(step))) return;
       axpby(step, direction, 1, x);
       axpby(-step, product, 1, residual);
       last_energy = energy;
-      estimate = norm(residual) / scale;
+      estimate = norm(a, residual) / scale;
       ++reached.iterations;
       progress.done = static_cast<Index>(100 * std::clamp(std::log(estimate) / std::log(goal), 0.0, 1.0));
     }
@@ -45,13 +45,13 @@ Convergence conjugate_gradients(const Operator& a, const Array& x, const Array& 
   device::copy_bytes(b, residual);
   for (bool is_first = true;; is_first = false) {
     descend_to(std::max(is_first ? limits.tolerance : limits.tolerance / 4, epsilon(DType::float64)));
-    if (floats) remove_mean(x);
+    if (floats) remove_mean(a, x);
     a.residual(residual, x, b);
-    const double before = std::exchange(reached.residual, norm(residual) / scale);
+    const double before = std::exchange(reached.residual, norm(a, residual) / scale);
     if (reached.residual <= limits.tolerance || reached.iterations == limits.most_iterations) return reached;
     reached.stalled = !(reached.residual < before / 2);
     if (reached.stalled) return reached;
-    if (floats) remove_mean(residual);
+    if (floats) remove_mean(a, residual);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "core/patch.hpp"
 #include "device/loop.hpp"
 #include "kernels/scalar.hpp"
 #include "kernels/solve/solve.hpp"
@@ -12,22 +13,37 @@ namespace miniapp::kernels::solver {
 inline constexpr int dimensions = 3;
 
 // One axis. Its cells are 2^shift of the finest grid's wide, but for the last, which takes what is left.
+// Subscripts count the cells that are stored: all of them, or on an axis that is cut the own ones between ghosts.
 struct Line {
   Index finest = 1;
   double conductance = 0;  // Between two cells of the finest grid: 1 / spacing^2.
   Wall wall = Wall::neumann;
   int shift = 0;
+  Index own = finest;
+  Index origin = 0;  // The place of subscript 0 among all cells.
+  Index ghosts = 0;  // On each side.
 
   KOKKOS_FORCEINLINE_FUNCTION Index cells() const { return ((finest - 1) >> shift) + 1; }
+  KOKKOS_FORCEINLINE_FUNCTION Index stored() const { return own + 2 * ghosts; }
 
   KOKKOS_FORCEINLINE_FUNCTION double width(Index i) const {
-    return static_cast<double>(lesser(Index{1} << shift, finest - (i << shift)));
+    const Index cell = origin + i == cells() ? 0 : origin + i;
+    return static_cast<double>(lesser(Index{1} << shift, finest - (cell << shift)));
   }
 
   // The neighbour on the side -1 or 1. At a wall it is the cell itself.
   KOKKOS_FORCEINLINE_FUNCTION Index beside(Index i, int side) const {
-    if (i + side >= 0 && i + side < cells()) return i + side;
-    return wall == Wall::periodic ? cells() - 1 - i : i;
+    if (origin + i + side >= 0 && origin + i + side < cells()) return i + side;
+    if (wall != Wall::periodic || cells() == 1) return i;
+    return ghosts > 0 ? i + side : cells() - 1 - i;
+  }
+
+  // A coarser cell belongs with the first of its two.
+  void halve() {
+    const Index first = origin + ghosts;
+    ++shift;
+    own = (first + own + 1) / 2 - (first + 1) / 2;
+    origin = (first + 1) / 2 - ghosts;
   }
 };
 
@@ -39,24 +55,58 @@ struct Cell {
   }
 };
 
+// Only the first axis can be cut. An array on a grid is that of the own cells, with the ghosts around it in its buffer.
 struct Grid {
   Line lines[dimensions];
 
   KOKKOS_FORCEINLINE_FUNCTION Index cells(int axis) const { return lines[axis].cells(); }
-  KOKKOS_FORCEINLINE_FUNCTION Index size() const { return cells(0) * cells(1) * cells(2); }
+  KOKKOS_FORCEINLINE_FUNCTION Index plane() const { return lines[1].own * lines[2].own; }
+  KOKKOS_FORCEINLINE_FUNCTION Index size() const { return lines[0].own * plane(); }
+  KOKKOS_FORCEINLINE_FUNCTION Index stored() const { return lines[0].stored() * plane(); }
+  KOKKOS_FORCEINLINE_FUNCTION Index first_row() const { return lines[0].ghosts * plane(); }
+  Index whole_size() const { return cells(0) * plane(); }
 
   KOKKOS_FORCEINLINE_FUNCTION Index row(const Cell& cell) const {
-    return (cell.at[0] * cells(1) + cell.at[1]) * cells(2) + cell.at[2];
+    return (cell.at[0] * lines[1].own + cell.at[1]) * lines[2].own + cell.at[2];
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Cell beside(const Cell& cell, int axis, int side) const {
     return cell.with(axis, lines[axis].beside(cell.at[axis], side));
   }
 
+  // With `width` numbers for each cell.
+  Array make(DType dtype = DType::float64, Index width = 1) const {
+    return run_of(device::temporary(dtype, {stored(), width}), first_row() * width, {size(), width});
+  }
+
+  Array padded(const Array& array) const {
+    const Index width = array.rank() == 2 ? array.shape[1] : 1;
+    return run_of(array, -first_row() * width, {lines[0].stored(), plane(), width});
+  }
+
   template <class T = double>
   View<T***> view(const Array& array) const {
-    return device::view<T***>(array, cells(0), cells(1), cells(2));
+    return device::view<T***>(padded(array), lines[0].stored(), lines[1].own, lines[2].own);
   }
+};
+
+// The processes that share a grid; or none.
+class Team {
+ public:
+  explicit Team(const Problem& problem) : slabs_(problem.slabs) {}
+
+  double sum(double own) const { return slabs_ ? slabs_->sum(own) : own; }
+  double most(double own) const { return slabs_ ? slabs_->most(own) : own; }
+
+  void fill_ghosts(const Grid& grid, const Array& array, Index depth = 1) const {
+    if (!slabs_) return;
+    Shape cuts = slabs_->cuts;
+    for (Index& cut : cuts) cut = device::ceil_div(cut, Index{1} << grid.lines[0].shift);
+    slabs_->fill_ghosts(grid.padded(array), cuts, grid.lines[0].wall == Wall::periodic, depth);
+  }
+
+ private:
+  const std::optional<Slabs>& slabs_;
 };
 
 // The cells of a grid that one cell of the next coarser grid covers.
@@ -68,8 +118,8 @@ struct Children {
     MINIAPP_UNROLL
     for (int a = 0; a < dimensions; ++a) {
       const int halved = coarse.lines[a].shift - fine.lines[a].shift;
-      first.at[a] = parent.at[a] << halved;
-      last.at[a] = lesser(first.at[a] + halved, fine.cells(a) - 1);
+      first.at[a] = ((coarse.lines[a].origin + parent.at[a]) << halved) - fine.lines[a].origin;
+      last.at[a] = lesser(first.at[a] + halved, fine.cells(a) - 1 - fine.lines[a].origin);
     }
   }
 
@@ -93,19 +143,20 @@ template <class Body>
 struct Runs {
   Body body;
   Index n;
+  Index ghosts;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index i, Index j, Index run) const {
     const Body own = body;
     const Index end = lesser(n, (run + 1) * run_length);
-    for (Index k = run * run_length; k < end; ++k) own(i, j, k);
+    for (Index k = run * run_length; k < end; ++k) own(ghosts + i, j, k);
   }
 };
 
-// Calls body(i, j, k) for each cell.
+// Calls body(i, j, k) for each own cell.
 template <class Body>
 void for_each_cell(const char* label, const Grid& grid, const Body& body) {
-  device::for_each(label, grid.cells(0), grid.cells(1), device::ceil_div(grid.cells(2), run_length),
-                   Runs<Body>{body, grid.cells(2)});
+  device::for_each(label, grid.lines[0].own, grid.cells(1), device::ceil_div(grid.cells(2), run_length),
+                   Runs<Body>{body, grid.cells(2), grid.lines[0].ghosts});
 }
 
 // Calls body(row) for each cell.

@@ -48,9 +48,13 @@ void correct(const Finest& fine, const Array& fine_x, const Coarse& coarse) {
   const View<const double***> correction = coarse.grid.view(coarse.x);
   const auto halved = [&](int a) { return coarse.grid.lines[a].shift - fine.grid.lines[a].shift; };
   const Cell by{{halved(0), halved(1), halved(2)}};
+  const Index from = fine.grid.lines[0].origin;
+  const Index to = coarse.grid.lines[0].origin;
+  coarse.team.fill_ghosts(coarse.grid, coarse.x);
   for_each_cell(
       "miniapp::solve::correct", fine.grid, KOKKOS_LAMBDA(Index i, Index j, Index k) {
-        if (fine.is_unknown(Cell{{i, j, k}})) x(i, j, k) += correction(i >> by.at[0], j >> by.at[1], k >> by.at[2]);
+        if (fine.is_unknown(Cell{{i, j, k}}))
+          x(i, j, k) += correction(((from + i) >> by.at[0]) - to, j >> by.at[1], k >> by.at[2]);
       });
 }
 
@@ -73,6 +77,8 @@ void cycle(const std::vector<Coarse>& levels, std::size_t depth) {
   smooth(level, gentle, true);
   smooth(level, strong);
   level.multiply();
+  level.team.fill_ghosts(level.grid, level.b);
+  level.team.fill_ghosts(level.grid, level.product);
   restrict_to(levels[depth + 1], level.grid, Remainder{{level.grid.view(level.b)}, {level.grid.view(level.product)}});
   cycle(levels, depth + 1);
   correct({level.grid, {}}, level.x, levels[depth + 1]);
@@ -87,7 +93,7 @@ Multigrid::Multigrid(const Operator& a) : a_(a) {
     if (line.finest > 1 || line.wall == Wall::dirichlet) diagonal_ += 2 * line.conductance;
   }
   for (const Grid& grid : coarser_grids(a.finest().grid)) {
-    levels_.push_back(levels_.empty() ? Coarse(grid, a.finest()) : Coarse(grid, levels_.back()));
+    levels_.push_back(levels_.empty() ? Coarse(grid, a.finest(), a.team()) : Coarse(grid, levels_.back()));
   }
 }
 
@@ -104,7 +110,7 @@ Index Multigrid::bytes(const Grid& finest, bool knows_spacing) {
     for (int a = 0; a < dimensions; ++a) {
       for (Grid grid : std::vector<Grid>(grids)) {
         while (grid.cells(a) > 1) {
-          ++grid.lines[a].shift;
+          grid.lines[a].halve();
           allow_for(grids.emplace_back(grid));
         }
       }
@@ -121,6 +127,7 @@ void Multigrid::approximate(const Array& x, const Array& b, const Array& spare) 
   a_.sweep(x, first + second, b, 0, b, -first * second);  // Both steps from x = 0.
   if (!levels_.empty()) {
     a_.residual(spare, x, b);
+    a_.team().fill_ghosts(a_.finest().grid, spare);
     restrict_to(levels_.front(), a_.finest().grid, Stored{a_.finest().grid.view(spare)});
     cycle(levels_, 0);
     correct(a_.finest(), x, levels_.front());

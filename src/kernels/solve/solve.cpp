@@ -24,69 +24,73 @@ int spacing_exponent(const Problem& problem) {
   return exponent_of(least);
 }
 
-// Axes of one cell come first, which moves no element and makes the last axis a long one.
+// Axes of one cell come first, but after one that is cut, which moves no element and makes the last axis a long one.
+// There are two ghosts because a coarse cell's last child may be one, and its links lead to the next.
 Grid grid_of(const Problem& problem) {
   std::vector<SolveAxis> axes = problem.axes;
   axes.resize(dimensions);
-  std::stable_partition(axes.begin(), axes.end(), [](const SolveAxis& axis) { return axis.cells == 1; });
+  std::stable_partition(axes.begin() + (problem.slabs ? 1 : 0), axes.end(),
+                        [](const SolveAxis& axis) { return axis.cells == 1; });
   Grid grid;
   for (std::size_t a = 0; a < axes.size(); ++a) {
     const double spacing = std::ldexp(axes[a].spacing, -spacing_exponent(problem));
     grid.lines[a] = {axes[a].cells, takes_part(axes[a]) ? 1 / (spacing * spacing) : 0, axes[a].wall, 0};
   }
+  if (const std::optional<Slabs>& slabs = problem.slabs) {
+    Line& line = grid.lines[0];
+    line.ghosts = 2;
+    line.origin = slabs->cuts[slabs->own] - line.ghosts;
+    line.own = slabs->cuts[slabs->own + 1] - slabs->cuts[slabs->own];
+  }
   return grid;
+}
+
+// The result itself, unless it needs ghosts.
+Array unknowns_of(const Problem& problem, const Grid& grid) {
+  return problem.slabs ? grid.make() : problem.out.front({grid.size()});
 }
 
 View<double*> flat(const Array& array) { return device::view<double*>(array, array.size()); }
 
-void check_values(const Problem& problem) {
-  const View<const double*> in = flat(problem.in);
-  const bool takes_nan = problem.equation == Equation::fill;
-  Index first = 0;
-  device::reduce(
-      "miniapp::solve::check", problem.in.size(),
-      KOKKOS_LAMBDA(Index i, Index & least) {
-        if (!is_finite(in(i)) && !(takes_nan && is_nan(in(i)))) least = lesser(least, i);
-      },
-      Kokkos::Min<Index>(first));
-  if (first >= problem.in.size()) return;
-  const std::string position = describe_position(problem.in, first);
-  if (takes_nan)
-    throw data_error("\"in\" is infinite at {}; make that cell finite, or NaN to have it filled", position);
-  throw data_error("the source is NaN or infinite at {}; make it finite, as with where(isfinite(f), f, 0)", position);
+bool is_empty(const Problem& problem) {
+  return std::any_of(problem.axes.begin(), problem.axes.end(), [](const SolveAxis& axis) { return axis.cells == 0; });
 }
 
 Convergence solve_poisson(const Problem& problem, int exponent, Variant variant) {
   const auto is_fixed = [](const SolveAxis& axis) { return axis.wall == Wall::dirichlet; };
   const bool floats = std::none_of(problem.axes.begin(), problem.axes.end(), is_fixed);
-  const Array b = device::temporary(DType::float64, {problem.in.size()});
+  const Grid grid = grid_of(problem);
+  const Operator a({grid, {}}, Team(problem), variant);
+  const Array b = grid.make();
+  const Array x = unknowns_of(problem, grid);
   axpby(-std::ldexp(1.0, -exponent), problem.in, 0, b);
-  for (int pass = 0; floats && pass < 2; ++pass) remove_mean(b);  // The second takes what rounding left of a large one.
-  const Operator a({grid_of(problem), {}}, variant);
-  const Convergence reached = conjugate_gradients(a, problem.out, b, floats, problem);
+  for (int pass = 0; floats && pass < 2; ++pass)
+    remove_mean(a, b);  // The second takes what rounding left of a large one.
+  const Convergence reached = conjugate_gradients(a, x, b, floats, problem);
 
   const int back = std::clamp(exponent + 2 * spacing_exponent(problem), -2000, 2000);
   const double factors[] = {std::ldexp(1.0, back / 2), std::ldexp(1.0, back - back / 2)};
+  const View<const double*> scaled = flat(x);
   const View<double*> out = flat(problem.out);
   for_each_row(
-      "miniapp::solve::scale", b.size(), KOKKOS_LAMBDA(Index i) { out(i) = out(i) * factors[0] * factors[1]; });
+      "miniapp::solve::scale", b.size(), KOKKOS_LAMBDA(Index i) { out(i) = scaled(i) * factors[0] * factors[1]; });
   return reached;
 }
 
 // Sets b to what the known cells drive through the gaps when those stand at one level, and returns the level that makes
 // it least. An offset of the data then does not loosen the tolerance.
-double drive_gaps(const Operator& a, const Problem& problem, double scale, const Array& b) {
+double drive_gaps(const Operator& a, const Problem& problem, double scale, const Array& room, const Array& b) {
   const View<const double*> in = flat(problem.in);
-  const View<double*> x = flat(problem.out);
+  const View<double*> x = flat(room);
   for_each_row(
       "miniapp::solve::known", b.size(), KOKKOS_LAMBDA(Index i) { x(i) = is_nan(in(i)) ? 0 : in(i)*scale; });
-  a.multiply(b, problem.out, -1);
+  a.multiply(b, room, -1);
   for_each_row(
       "miniapp::solve::gaps", b.size(), KOKKOS_LAMBDA(Index i) { x(i) = is_nan(in(i)) ? 1 : 0; });
-  const Array leaks = device::temporary(DType::float64, {b.size()});
-  a.multiply(leaks, problem.out);
-  const double square = dot(leaks, leaks);
-  const double level = square > 0 ? dot(b, leaks) / square : 0;
+  const Array leaks = a.finest().grid.make();
+  a.multiply(leaks, room);
+  const double square = dot(a, leaks, leaks);
+  const double level = square > 0 ? dot(a, b, leaks) / square : 0;
   axpby(-level, leaks, 1, b);
   return level;
 }
@@ -94,7 +98,9 @@ double drive_gaps(const Operator& a, const Problem& problem, double scale, const
 Convergence fill_gaps(const Problem& problem, int exponent, Variant variant) {
   const Index n = problem.in.size();
   const View<const double*> in = flat(problem.in);
-  const Array mask = device::temporary(DType::boolean, {n});
+  const Grid grid = grid_of(problem);
+  const Team team(problem);
+  const Array mask = grid.make(DType::boolean);
   const auto unknown = device::view<Bool*>(mask, n);
   Index gaps = 0;
   device::reduce(
@@ -104,39 +110,55 @@ Convergence fill_gaps(const Problem& problem, int exponent, Variant variant) {
         count += unknown(i);
       },
       Kokkos::Sum<Index>(gaps));
-  if (gaps == n) throw data_error("every cell of \"in\" is NaN; equation: fill needs at least one finite cell");
+  if (team.sum(static_cast<double>(n - gaps)) == 0)
+    throw data_error("every cell of \"in\" is NaN; equation: fill needs at least one finite cell");
 
-  const Grid grid = grid_of(problem);
-  const Operator a({grid, grid.view<const Bool>(mask)}, variant);
-  const Array b = device::temporary(DType::float64, {n});
-  const double level = drive_gaps(a, problem, std::ldexp(1.0, -exponent), b);
-  const Convergence reached = conjugate_gradients(a, problem.out, b, false, problem);
+  team.fill_ghosts(grid, mask, 2);
+  const Operator a({grid, grid.view<const Bool>(mask)}, team, variant);
+  const Array b = grid.make();
+  const Array x = unknowns_of(problem, grid);
+  const double level = drive_gaps(a, problem, std::ldexp(1.0, -exponent), x, b);
+  const Convergence reached = conjugate_gradients(a, x, b, false, problem);
 
   const double factor = std::ldexp(1.0, exponent);
+  const View<const double*> scaled = flat(x);
   const View<double*> out = flat(problem.out);
   for_each_row(
       "miniapp::solve::merge", n,
-      KOKKOS_LAMBDA(Index i) { out(i) = is_nan(in(i)) ? (out(i) + level) * factor : in(i); });
+      KOKKOS_LAMBDA(Index i) { out(i) = is_nan(in(i)) ? (scaled(i) + level) * factor : in(i); });
   return reached;
 }
 
 }  // namespace
 }  // namespace solver
 
+std::optional<Index> first_bad_value(const Array& in, Equation equation) {
+  const View<const double*> values = solver::flat(in);
+  const bool takes_nan = equation == Equation::fill;
+  Index first = 0;
+  device::reduce(
+      "miniapp::solve::check", in.size(),
+      KOKKOS_LAMBDA(Index i, Index & least) {
+        if (!is_finite(values(i)) && !(takes_nan && is_nan(values(i)))) least = lesser(least, i);
+      },
+      Kokkos::Min<Index>(first));
+  return first < in.size() ? std::optional(first) : std::nullopt;
+}
+
 Convergence solve(const Problem& problem, Variant variant) {
   using namespace solver;
-  if (problem.in.size() == 0) return {};
-  check_values(problem);
-  const int exponent = exponent_of(largest_finite(problem.in));
+  if (is_empty(problem)) return {};
+  const int exponent = exponent_of(Team(problem).most(largest_finite(problem.in)));
   return (problem.equation == Equation::poisson ? solve_poisson : fill_gaps)(problem, exponent, variant);
 }
 
 Index workspace_bytes(const Problem& problem, bool knows_spacing) {
   using namespace solver;
-  const Index n = problem.in.size();
-  if (n == 0) return 0;
-  const Index mask = problem.equation == Equation::fill ? n : 0;
-  return (1 + gradient_vectors) * problem.in.size_bytes() + mask + Multigrid::bytes(grid_of(problem), knows_spacing);
+  if (is_empty(problem)) return 0;
+  const Grid grid = grid_of(problem);
+  const Index vectors = gradient_vectors + (problem.slabs ? 2 : 1);
+  const Index mask = problem.equation == Equation::fill ? 1 : 0;
+  return (vectors * Index{sizeof(double)} + mask) * grid.stored() + Multigrid::bytes(grid, knows_spacing);
 }
 
 }  // namespace miniapp::kernels

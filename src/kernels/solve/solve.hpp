@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include <functional>
+#include <optional>
 #include "core/array.hpp"
 #include "kernels/variant.hpp"
 
@@ -23,6 +25,16 @@ struct SolveAxis {
   Wall wall = Wall::neumann;
 };
 
+// A grid whose first axis is cut among processes.
+struct Slabs {
+  Shape cuts;  // Process p has the rows cuts[p] to cuts[p + 1].
+  std::size_t own = 0;
+  std::function<double(double)> sum;
+  std::function<double(double)> most;
+  // Fills `depth` rows on each side of this process's, in an array that has as many spare rows before them as after.
+  std::function<void(const Array& padded, const Shape& cuts, bool periodic, Index depth)> fill_ghosts;
+};
+
 struct Problem {
   Equation equation = Equation::poisson;
   std::vector<SolveAxis> axes;  // 1 to 3.
@@ -30,6 +42,7 @@ struct Problem {
   Array out;
   double tolerance = 1e-10;
   Index most_iterations = 500;
+  std::optional<Slabs> slabs = {};  // With them, `axes` are the whole grid's, and the arrays have only the own rows.
 };
 
 struct Convergence {
@@ -38,7 +51,10 @@ struct Convergence {
   bool stalled = false;  // Rounding keeps the residual from falling further.
 };
 
-// Throws if `in` has a value that the equation cannot take.
+// The flat position of the first value of a Problem's `in` that the equation cannot take. solve() needs there to be
+// none.
+std::optional<Index> first_bad_value(const Array& in, Equation equation);
+
 Convergence solve(const Problem& problem, Variant variant);
 
 // Without `knows_spacing`, the most that any spacing needs.

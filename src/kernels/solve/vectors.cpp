@@ -4,8 +4,6 @@
 #include <KokkosBlas1_dot.hpp>
 #include <KokkosBlas1_sum.hpp>
 
-#include "kernels/solve/grid.hpp"
-
 namespace miniapp::kernels::solver {
 namespace {
 
@@ -17,23 +15,23 @@ View<T**, Kokkos::LayoutLeft> column(const Array& array) {
 
 }  // namespace
 
-double dot(const Array& x, const Array& y) {
+double dot(const Operator& a, const Array& x, const Array& y) {
   double result = 0;
   const Kokkos::View<double*, Kokkos::LayoutLeft, Kokkos::HostSpace, Kokkos::MemoryUnmanaged> results(&result, 1);
-  KokkosBlas::dot(results, column<const double>(x), column<const double>(y));
+  if (x.size() > 0) KokkosBlas::dot(results, column<const double>(x), column<const double>(y));
   device::fence();
-  return result;
+  return a.team().sum(result);
 }
 
-double norm(const Array& x) { return std::sqrt(dot(x, x)); }
+double norm(const Operator& a, const Array& x) { return std::sqrt(dot(a, x, x)); }
 
 void axpby(double a, const Array& x, double b, const Array& y) {
-  KokkosBlas::axpby(a, column<const double>(x), b, column<double>(y));
+  if (y.size() > 0) KokkosBlas::axpby(a, column<const double>(x), b, column<double>(y));
 }
 
-void remove_mean(const Array& x) {
+void remove_mean(const Operator& a, const Array& x) {
   const auto values = device::view<double*>(x, x.size());
-  const double mean = KokkosBlas::sum(values) / static_cast<double>(x.size());
+  const double mean = a.team().sum(KokkosBlas::sum(values)) / static_cast<double>(a.finest().grid.whole_size());
   for_each_row(
       "miniapp::solve::remove_mean", x.size(), KOKKOS_LAMBDA(Index i) { values(i) -= mean; });
 }

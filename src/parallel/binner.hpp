@@ -1,0 +1,40 @@
+// Points on every rank onto a split grid. Each rank bins its own onto a whole grid, and the grids are merged; or, where
+// that takes more memory or a median is wanted, the points go to the ranks that hold their cells.
+#pragma once
+
+#include <functional>
+
+#include "kernels/bin/bin.hpp"
+#include "parallel/route.hpp"
+#include "parallel/split.hpp"
+
+namespace miniapp::parallel {
+
+class Binner {
+ public:
+  // `own` has this rank's points, out of `all_points`, and the kinds of result. A grid of `small_bytes` is merged.
+  Binner(const kernels::Binning& own, Index all_points, Index small_bytes);
+
+  // How the results on the grid are to be split.
+  const Split& grid() const { return grid_; }
+
+  // `own` is as above, with what this rank holds of each result. The summary is of all points.
+  kernels::BinSummary run(kernels::Binning own, kernels::Variant variant) const;
+
+  // If points are routed, for as many arriving as leave.
+  Index workspace_bytes(kernels::Binning own, kernels::Variant variant) const;
+
+ private:
+  kernels::BinSummary route(const kernels::Binning& own, kernels::Variant variant) const;
+
+  // The job of the points that arrive, whose `places` in the grid's split take the place of the axes that may be cut.
+  kernels::Binning arrived(kernels::Binning own, const Array& places,
+                           const std::function<Array(const Array&)>& send) const;
+
+  Array add_ghosts(const Array& padded, bool periodic) const;
+
+  bool routes_;
+  Split grid_;
+};
+
+}  // namespace miniapp::parallel

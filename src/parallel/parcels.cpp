@@ -1,0 +1,67 @@
+#include "parallel/parcels.hpp"
+
+#include "core/patch.hpp"
+#include "device/memory.hpp"
+#include "device/runtime.hpp"
+#include "parallel/split.hpp"
+
+namespace miniapp::parallel {
+
+void trade(const std::vector<Parcel>& sends, const std::vector<Parcel>& receives) {
+  const bool is_staged = device::is_gpu && !seat().sends_gpu_memory;
+  std::vector<std::unique_ptr<std::byte[]>> staging;
+  const auto messages_of = [&](const std::vector<Parcel>& parcels) {
+    std::vector<Message> messages;
+    for (const auto& [peer, array] : parcels) {
+      if (array.size() == 0) continue;
+      void* data = is_staged ? staging.emplace_back(new std::byte[to_size(array.size_bytes())]).get() : array.data();
+      if (is_staged && &parcels == &sends) device::copy_to_host(array, data);
+      messages.push_back({peer, data, array.size_bytes()});
+    }
+    return messages;
+  };
+  device::fence();
+  const std::vector<Message> incoming = messages_of(receives);
+  trade(messages_of(sends), incoming);
+  auto message = incoming.begin();
+  for (const Parcel& parcel : receives) {
+    if (is_staged && parcel.array.size() > 0) device::copy_to_device((message++)->data, parcel.array);
+  }
+}
+
+Array collect(const Array& rows, const Shape& cuts) {
+  const Index width = rows.shape[1];
+  const auto size_at = [&](Index r) { return (cuts[to_size(r + 1)] - cuts[to_size(r)]) * width; };
+  Array all = device::temporary(rows.dtype, {ranks(), cuts[to_size(rank() + 1)] - cuts[to_size(rank())], width});
+  std::vector<Parcel> sends;
+  std::vector<Parcel> receives;
+  for (Index r = 0; r < ranks(); ++r) {
+    sends.push_back({r, run_of(rows, cuts[to_size(r)] * width, {size_at(r)})});
+    receives.push_back({r, run_of(all, r * size_at(rank()), {size_at(rank())})});
+  }
+  trade(sends, receives);
+  return all;
+}
+
+void fill_ghosts(const Array& padded, const Shape& cuts, bool periodic, Index depth) {
+  const Index rows = cuts.back();
+  const Index width = padded.size() / padded.shape[0];
+  const Index first = cuts[to_size(rank())];
+  const Index ghosts = (padded.shape[0] - (cuts[to_size(rank() + 1)] - first)) / 2;
+  const auto own_row = [&](Index row) { return run_of(padded, (row - first + ghosts) * width, {width}); };
+  std::vector<Parcel> sends;
+  std::vector<Parcel> receives;
+  for (Index r = 0; r < ranks(); ++r) {
+    for (Index k = -depth; k < depth; ++k) {
+      const Index ghost = cuts[to_size(k < 0 ? r : r + 1)] + k;
+      const Index row = (ghost % rows + rows) % rows;
+      if (row != ghost && !periodic) continue;
+      const Index owner = owner_of(cuts, row);
+      if (owner == rank()) sends.push_back({r, own_row(row)});
+      if (r == rank()) receives.push_back({owner, own_row(ghost)});
+    }
+  }
+  trade(sends, receives);
+}
+
+}  // namespace miniapp::parallel

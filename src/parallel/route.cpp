@@ -1,0 +1,56 @@
+#include "parallel/route.hpp"
+
+#include "device/memory.hpp"
+#include "kernels/grouping.hpp"
+#include "parallel/split.hpp"
+
+namespace miniapp::parallel {
+namespace {
+
+Index total(const Shape& counts) { return std::accumulate(counts.begin(), counts.end(), Index{0}); }
+
+std::vector<Parcel> parcels_of(const Array& rows, const Shape& counts, Index width) {
+  std::vector<Parcel> parcels;
+  Index done = 0;
+  for (const Index count : counts) {
+    parcels.push_back({length(parcels), run_of(rows, done * width, {count * width})});
+    done += count;
+  }
+  return parcels;
+}
+
+std::vector<Message> messages_of(Shape& counts) {
+  std::vector<Message> messages;
+  for (Index& count : counts) messages.push_back({length(messages), &count, sizeof count});
+  return messages;
+}
+
+}  // namespace
+
+Route::Route(const Array& cells, const Shape& starts)
+    : order_(device::temporary(DType::int64, {cells.size()})), arriving_(to_size(ranks())) {
+  const bool has_cells = starts[to_size(rank())] < starts[to_size(rank() + 1)];
+  leaving_ = kernels::group_by_part(cells, starts, has_cells ? rank() : 0, order_);
+  trade(messages_of(leaving_), messages_of(arriving_));
+}
+
+Array Route::send(const Array& column) const {
+  const Array sorted = device::temporary(column.dtype, {order_.size()});
+  Array arrived = device::temporary(column.dtype, {total(arriving_)});
+  kernels::take(column, order_, sorted);
+  trade(parcels_of(sorted, leaving_, 1), parcels_of(arrived, arriving_, 1));
+  return arrived;
+}
+
+void Route::send_back(const Array& answers, const Array& to) const {
+  const Index width = answers.shape[1];
+  const Array sorted = device::temporary(to.dtype, {order_.size(), width});
+  trade(parcels_of(answers, arriving_, width), parcels_of(sorted, leaving_, width));
+  kernels::put_rows(sorted, order_, to);
+}
+
+Index Route::workspace_bytes(Index points, Index row_bytes) {
+  return points * (Index{sizeof(Index)} + row_bytes) + kernels::grouping_workspace_bytes(points, ranks());
+}
+
+}  // namespace miniapp::parallel
