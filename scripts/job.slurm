@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Runs a deck on one node. Submit it from the project's folder, after scripts/build.
+# Runs a deck. Submit it from the project's folder, after scripts/build.
 #   CPU node:  sbatch --cpus-per-task=32 scripts/job.slurm inputs/input.yaml
 #   GPU node:  sbatch --gpus=1 scripts/job.slurm inputs/input.yaml
+#   MPI:       sbatch --nodes=4 --ntasks=8 --cpus-per-task=16 scripts/job.slurm inputs/input.yaml
 # A deck with a checkpoint is saved five minutes before the time limit, and the job requeued to go on from it.
 # Further arguments go to miniapp. MINIAPP names a program other than the one chosen below.
 #SBATCH --job-name=miniapp
@@ -15,6 +16,7 @@
 set -euo pipefail
 
 preset=openmp
+((${SLURM_NTASKS:-1} == 1)) || preset=mpi
 [[ -z ${SLURM_JOB_GPUS:-}${SLURM_GPUS_ON_NODE:-} ]] || preset=cuda
 
 # The OpenMP runtime reads these before the program starts, so only a script can bind its threads.

@@ -7,12 +7,35 @@ import importlib
 import subprocess
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
-from . import scaling
-from .jobs import JOBS
+from . import cliffs, ranks, scaling
+from .jobs import JOBS, Job
 
-FILE_JOBS = ["F1", "F2"]  # They run on the host, and so are left out by default where kernels run on a GPU.
+FILE_JOBS = ["F1", "F2", "R1"]  # They run on the host, and so are left out by default where kernels run on a GPU.
+
+
+def _race(binary: Path, jobs: list[Job], files: list[str], folder: Path, *, gpu: bool) -> tuple[list[str], bool]:
+    """Return the table's rows, and whether every answer agreed."""
+    # Imported late, because a child's peak memory starts from this process's.
+    results = chain(
+        importlib.import_module(".speed", __package__).compare(binary, jobs, folder, gpu=gpu) if jobs else [],
+        importlib.import_module(".files", __package__).compare(binary, files, folder) if files else [],
+    )
+    rows: list[str] = []
+    agree = True
+    for row, disagreeing in results:
+        if not rows:
+            print(
+                "\n| Job | Ours, ms | Share of copy | Fastest peer, ms | Ratio | Goal | Others, ms |\n"
+                + "|---" * 7
+                + "|"
+            )
+        rows.append(row)
+        print(row + (f"\nTHE ANSWER DIFFERS from that of {', '.join(disagreeing)}" if disagreeing else ""))
+        agree = agree and not disagreeing
+    return rows, agree
 
 
 def main() -> int:
@@ -21,7 +44,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Times miniapp beside its peers.")
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {' '.join(names)}; all by default")
     parser.add_argument("--binary", type=Path, default=Path(__file__).parents[2] / "build/openmp/miniapp")
-    parser.add_argument("--scaling", action="store_true", help="measure memory, and ten times the size, instead")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--write", action="store_true", help="put the rows and their chart in docs/performance.md")
+    mode.add_argument("--scaling", action="store_true", help="measure memory, and ten times the size, instead")
+    mode.add_argument("--cliffs", action="store_true", help="measure awkward shapes, types and points instead")
+    mode.add_argument("--ranks", type=float, metavar="SCALE", help="measure MPI against threads, at SCALE x the size")
     arguments = parser.parse_args()
     if unknown := set(arguments.jobs) - set(names):
         parser.error(f"there is no job {unknown.pop()}; choose from {' '.join(names)}")
@@ -30,18 +57,22 @@ def main() -> int:
         parser.error(f"{binary} is missing; run scripts/build")
 
     jobs = [job for job in JOBS if job.name in (arguments.jobs or names)]
-    gpu = "CUDA" in subprocess.check_output([binary, "--version"], text=True)  # noqa: S603
+    version = subprocess.check_output([binary, "--version"], text=True)  # noqa: S603
+    gpu = "CUDA" in version
+    if arguments.ranks and "MPI:" not in version:
+        parser.error("--ranks needs --binary build/mpi/miniapp")
     with tempfile.TemporaryDirectory() as folder:
-        if arguments.scaling:
-            scaling.measure(binary, jobs, Path(folder), gpu=gpu)
+        if arguments.ranks:
+            ranks.measure(binary, jobs, Path(folder), scale=arguments.ranks)
             return 0
-        # Imported late, because a child's peak memory starts from this process's.
-        agree = True
-        if jobs:
-            agree &= importlib.import_module(".speed", __package__).compare(binary, jobs, Path(folder), gpu=gpu)
-        if files := [name for name in FILE_JOBS if name in arguments.jobs or not (arguments.jobs or gpu)]:
-            agree &= importlib.import_module(".files", __package__).compare(binary, files, Path(folder))
-        return 0 if agree else 1
+        if arguments.scaling or arguments.cliffs:
+            (scaling if arguments.scaling else cliffs).measure(binary, jobs, Path(folder), gpu=gpu)
+            return 0
+        files = [name for name in FILE_JOBS if name in arguments.jobs or not (arguments.jobs or gpu)]
+        rows, agree = _race(binary, jobs, files, Path(folder), gpu=gpu)
+    if arguments.write and agree:
+        importlib.import_module(".manual", __package__).write(rows, gpu=gpu)
+    return 0 if agree else 1
 
 
 sys.exit(main())

@@ -1,23 +1,28 @@
-"""Reading files: our whole process against a peer that is already imported, both from the page cache."""
+"""Jobs on files: our whole process against a peer that is already imported, both from the page cache."""
 
 from __future__ import annotations
 
+import os
 import statistics
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import boost_histogram as bh
 import h5py
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
+from scipy import ndimage
 
 from . import ours
+from .speed import agree
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from pathlib import Path
 
+    from .jobs import Stage
     from .peer import Array
 
 ROUNDS = 7
@@ -25,13 +30,15 @@ ROUNDS = 7
 
 @dataclass(frozen=True)
 class FileJob:
-    """`make` writes the file, and `read` is the peer."""
+    """`make` writes the file, and `run` is the peer, which returns the arrays."""
 
     make: Callable[[Path], None]
+    stages: list[Stage]
     arrays: list[str]
     peer: str
-    read: Callable[[Path], Array]
-    target: float
+    run: Callable[[Path], Array]
+    goal: float
+    tolerance: float = 0
 
 
 def _make_table(path: Path) -> None:
@@ -50,9 +57,40 @@ def _read_chunks(path: Path) -> Array:
         return {"a": f["a"][...]}
 
 
+def _make_points(path: Path) -> None:
+    random = np.random.default_rng(0)
+    with h5py.File(path, "w") as f:
+        for name in "xyzv":
+            f[name] = random.random(20_000_000)
+
+
+def _smooth_means(path: Path) -> Array:
+    with h5py.File(path) as f:
+        *points, values = (f[name][...] for name in "xyzv")
+    axes = [bh.axis.Regular(96, 0, 1, underflow=False, overflow=False)] * 3
+    threads = len(os.sched_getaffinity(0))
+    sums = bh.Histogram(*axes).fill(*points, weight=values, threads=threads).values()
+    smooth = ndimage.gaussian_filter(sums / bh.Histogram(*axes).fill(*points, threads=threads).values(), 2)
+    with h5py.File(path.with_name("theirs.h5"), "w") as f:
+        f["smooth"] = smooth
+    return {"smooth": smooth}
+
+
+def _read(names: str) -> Stage:
+    return {"read": {"file": "input", "arrays": list(names)}}
+
+
+_SMOOTH_MEANS: list[Stage] = [
+    _read("xyzv"),
+    {"bin": {"axes": [{"of": x, "bins": 96, "range": [0, 1]} for x in "xyz"], "value": "v", "out": {"mean": "m"}}},
+    {"stencil": {"in": "m", "kernel": "gaussian", "sigma": 2, "out": "smooth"}},
+    {"write": {"file": "ours.h5", "arrays": ["smooth"]}},
+]
+
 JOBS = {
-    "F1": FileJob(_make_table, list("abcd"), f"pyarrow {pa.__version__}", csv.read_csv, 1.2),
-    "F2": FileJob(_make_chunks, ["a"], f"h5py {h5py.__version__}", _read_chunks, 1.0),
+    "F1": FileJob(_make_table, [_read("abcd")], list("abcd"), "pyarrow", csv.read_csv, 3),
+    "F2": FileJob(_make_chunks, [_read("a")], ["a"], "h5py", _read_chunks, 3),
+    "R1": FileJob(_make_points, _SMOOTH_MEANS, ["smooth"], "h5py, boost-histogram, SciPy", _smooth_means, 5, 1e-12),
 }
 
 
@@ -62,28 +100,24 @@ def _seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _race(binary: Path, name: str, folder: Path) -> bool:
+def _race(binary: Path, name: str, folder: Path) -> tuple[str, list[str]]:
     job, path = JOBS[name], folder / "input"
     job.make(path)
-    read = {"read": {"file": path.name, "arrays": job.arrays}}
-    ours.run(binary, [read, {"write": {"file": "arrays.h5", "arrays": job.arrays}}], folder)
+    ours.run(binary, [*job.stages, {"write": {"file": "arrays.h5", "arrays": job.arrays}}], folder)
     with h5py.File(folder / "arrays.h5") as f:
-        theirs = job.read(path)
-        agree = all(np.array_equal(f[array][...], np.asarray(theirs[array])) for array in job.arrays)
+        theirs = job.run(path)
+        agrees = all(agree(np, f[array][...], np.asarray(theirs[array]), job.tolerance) for array in job.arrays)
     (folder / "arrays.h5").unlink()
+    os.sync()
     rounds = [
-        (_seconds(lambda: ours.run(binary, [read], folder)), _seconds(lambda: job.read(path))) for _ in range(ROUNDS)
+        (_seconds(lambda: ours.run(binary, job.stages, folder, repeats=1)), _seconds(lambda: job.run(path)))
+        for _ in range(ROUNDS)
     ]
     own, peer = (statistics.median(times) for times in zip(*rounds, strict=True))
-    verdict = f"{job.target:g}{'' if peer / own >= job.target else ' (missed)'}"
-    print(f"| {name} | {1e3 * own:.0f} | {job.peer}: {1e3 * peer:.0f} | {peer / own:.2f} | {verdict} |")
-    if not agree:
-        print(f"{name}: THE ANSWER DIFFERS from that of {job.peer}")
-    return agree
+    return ours.row(name, own, "", {job.peer: peer}, job.goal), [] if agrees else [job.peer]
 
 
-def compare(binary: Path, names: list[str], folder: Path) -> bool:
-    """Print a row for each job, and return whether every answer agreed."""
-    print("\n| Job | Ours, ms | Peer, ms | Ratio | Target |\n" + "|---" * 5 + "|")
-    agreements = [_race(binary, name, folder) for name in names]
-    return all(agreements)
+def compare(binary: Path, names: list[str], folder: Path) -> Iterator[tuple[str, list[str]]]:
+    """Yield each job's row, and its peer if the answers differ."""
+    print(f"Peers of the file jobs: pyarrow {pa.__version__}, h5py {h5py.__version__}")
+    return (_race(binary, name, folder) for name in names)

@@ -39,11 +39,29 @@ class Run:
         return float(self.stage["bytes"] / self.seconds)
 
 
-def run(binary: Path, stages: list[Stage], folder: Path) -> Run:
-    """Run a deck in `folder`."""
+def row(job: str, seconds: float, share: str, peers: dict[str, float], goal: float) -> str:
+    """Return a row of the manual's table. The first of the peers is the one to beat."""
+
+    def milliseconds(time: float) -> str:
+        return f"{1e3 * time:.{0 if time > 0.1 else 1 if time > 0.01 else 2}f}"  # noqa: PLR2004
+
+    first, *others = (f"{name} {milliseconds(time)}" for name, time in peers.items())
+    ratio = next(iter(peers.values())) / seconds
+    verdict = f"{goal:g}{'' if ratio >= goal else ' (missed)'}"
+    return f"| {job} | {milliseconds(seconds)} | {share} | {first} | {ratio:.2f} | {verdict} | {', '.join(others)} |"
+
+
+def run(  # noqa: PLR0913
+    binary: Path, stages: list[Stage], folder: Path, *, repeats: int = REPEATS, threads: int = 0, ranks: int = 1
+) -> Run:
+    """Run a deck in `folder`: on all cores, on so many threads, or on so many ranks of one thread."""
     (folder / "deck.yaml").write_text(json.dumps({"stages": stages}))
-    command = [str(binary), "--quiet", "--repeat", str(REPEATS), "--report", "report.json", "deck.yaml"]
+    command = [str(binary), "--quiet", "--repeat", str(repeats), "--report", "report.json", "deck.yaml"]
     environment = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "cores", **os.environ}
+    if ranks > 1:
+        command, threads = ["mpiexec", "-n", str(ranks), "--bind-to", "core", *command], 1
+    if threads > 0:
+        environment["OMP_NUM_THREADS"] = str(threads)
     with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, env=environment, stderr=log) as child:  # noqa: S603
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:

@@ -13,6 +13,7 @@ from . import ours
 from .jobs import COPY
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from pathlib import Path
     from types import ModuleType
 
@@ -70,27 +71,16 @@ def _race(
     return sorted((run for run, _ in rounds), key=lambda run: run.seconds)[ROUNDS // 2], times, disagreeing
 
 
-def compare(binary: Path, jobs: list[Job], folder: Path, *, gpu: bool) -> bool:
-    """Print a row for each job, and return whether every answer agreed."""
+def compare(binary: Path, jobs: list[Job], folder: Path, *, gpu: bool) -> Iterator[tuple[str, list[str]]]:
+    """Yield each job's row, and the peers whose answer differs."""
     peers = importlib.import_module(".gpu_peers" if gpu else ".cpu_peers", __package__)
     print("Peers:", ", ".join(f"{name} {importlib.import_module(name).__version__}" for name in peers.PACKAGES))
     copy = ours.run(binary, COPY.stages(COPY.shape(gpu=gpu)), folder)
-    print(f"Copy: {copy.bandwidth / 1e9:.1f} GB/s on {copy.report['backend']}, {copy.report['threads']} thread(s)\n")
-    print(
-        "| Job | Ours, ms | Share of copy | Fastest peer, ms | Ratio | Target | Other peers, ms |\n" + "|---" * 7 + "|"
-    )
-    all_agree = True
+    print(f"Copy: {copy.bandwidth / 1e9:.1f} GB/s on {copy.report['backend']}, {copy.report['threads']} thread(s)")
     for job in jobs:
         run, times, disagreeing = _race(binary, job, peers, folder, job.shape(gpu=gpu))
         peers.release()
-        ranked = [f"{name} {1e3 * seconds:.{2 if gpu else 0}f}" for name, seconds in times.items()]
-        ratio, target = next(iter(times.values())) / run.seconds, job.targets[gpu] if job.targets else 0
-        verdict = f"{target:g}{'' if ratio >= target else ' (missed)'}"
-        print(
-            f"| {job.name} | {1e3 * run.seconds:.{2 if gpu else 1}f} | {run.bandwidth / copy.bandwidth:.0%} "
-            f"| {ranked[0]} | {ratio:.2f} | {verdict} | {', '.join(ranked[1:])} |",
+        yield (
+            ours.row(job.name, run.seconds, f"{run.bandwidth / copy.bandwidth:.0%}", times, job.goals[gpu]),
+            disagreeing,
         )
-        if disagreeing:
-            print(f"{job.name}: THE ANSWER DIFFERS from that of {', '.join(disagreeing)}")
-            all_agree = False
-    return all_agree

@@ -112,7 +112,7 @@ Index Binner::workspace_bytes(Binning own, Variant variant) const {
     own.collect = [](const Array& partials) { return partials; };
     return kernels::workspace_bytes(own, variant) + ranks() * grid_.count() * record;
   }
-  const Index points = own.points();
+  const Index points = Route::expected(own.points());
   Index tables = 4096;
   for (const kernels::BinAxis& axis : own.axes) tables += (axis.bins + 1) * number_bytes;
   const Index routing = routing_bytes(own, points) + tables;

@@ -21,7 +21,6 @@ class Binner {
   // `own` is as above, with what this rank holds of each result. The summary is of all points.
   kernels::BinSummary run(kernels::Binning own, kernels::Variant variant) const;
 
-  // If points are routed, for as many arriving as leave.
   Index workspace_bytes(kernels::Binning own, kernels::Variant variant) const;
 
  private:

@@ -18,6 +18,9 @@ class Route {
   // Both are contiguous: a row for each point that arrived, and for each that left.
   void send_back(const Array& answers, const Array& to) const;
 
+  // What a plan allows for, where points are spread about evenly.
+  static Index expected(Index leaving) { return leaving + leaving / 8 + 64; }
+
   // Beside the cells and the columns that arrive.
   static Index workspace_bytes(Index points, Index row_bytes);
 

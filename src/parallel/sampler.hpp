@@ -17,7 +17,6 @@ class Sampler {
   // `own` has this rank's points and results.
   void run(const kernels::Sampling& own, Variant variant) const;
 
-  // For as many points arriving as leave.
   Index workspace_bytes(const kernels::Sampling& own, Variant variant) const;
 
  private:

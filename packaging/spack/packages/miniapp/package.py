@@ -15,6 +15,7 @@ class Miniapp(CMakePackage):  # type: ignore[misc]
     variant("backend", default="OpenMP", values=("OpenMP", "Serial", "CUDA"), description="Where kernels run")
     variant("netcdf", default=True, description="Read classic netCDF files")
     variant("fft", default=True, description="The fft stage, through FFTW (GPL) or cuFFT")
+    variant("mpi", default=False, description="Split arrays across the ranks of an MPI job")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
@@ -34,6 +35,7 @@ class Miniapp(CMakePackage):  # type: ignore[misc]
     depends_on("netcdf-c ~mpi", when="+netcdf")
     depends_on("fftw +openmp ~mpi precision=float,double", when="+fft backend=OpenMP")
     depends_on("fftw ~mpi precision=float,double", when="+fft backend=Serial")
+    depends_on("mpi", when="+mpi")
     depends_on("cli11")
     depends_on("fast-float")
     depends_on("fmt")
@@ -53,5 +55,6 @@ class Miniapp(CMakePackage):  # type: ignore[misc]
             self.define_from_variant("MINIAPP_BACKEND", "backend"),
             self.define_from_variant("MINIAPP_NETCDF", "netcdf"),
             self.define_from_variant("MINIAPP_FFT", "fft"),
+            self.define_from_variant("MINIAPP_MPI", "mpi"),
             self.define("BUILD_TESTING", self.run_tests),
         ]
