@@ -28,15 +28,3 @@ target_link_libraries(miniapp_fuzz_target PRIVATE miniapp_flags fmt::fmt)
 # The tests find inputs/ from their working directory, and the program beside themselves.
 include(GoogleTest)
 gtest_discover_tests(miniapp_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
-
-if(MINIAPP_MPI)
-  # Open MPI is to take more ranks than cores, run in a container, and add nothing to the program's messages.
-  set(mpi_settings OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-                   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_orte_execute_quiet=1
-                   OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_timeout=0)
-  list(JOIN mpi_settings " " joined)
-  set_property(SOURCE ranks_test.cpp PROPERTY COMPILE_DEFINITIONS MINIAPP_MPI_SETTINGS="${joined}")
-  add_test(NAME Ranks.TheTestsOfStagesPassOnThree WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-           COMMAND mpiexec -n 3 $<TARGET_FILE:miniapp_tests> --on-ranks --gtest_filter=*Stage.*:*Stages.*:Expression.*:Binary.*:Series.*:Table.*:Writing.*)
-  set_tests_properties(Ranks.TheTestsOfStagesPassOnThree PROPERTIES ENVIRONMENT "${mpi_settings}" TIMEOUT 600)
-endif()

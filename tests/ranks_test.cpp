@@ -15,14 +15,20 @@ namespace fs = std::filesystem;
 
 class Ranks : public InFolder {
  protected:
-  // "exit CODE: " and all that it printed.
-  static std::string miniapp(int ranks, const std::string& arguments) {
-    const fs::path program = fs::read_symlink("/proc/self/exe").replace_filename("miniapp");
-    const int status = std::system(fmt::format("env {} timeout 600 mpiexec -n {} '{}' {} >log 2>&1",
-                                               MINIAPP_MPI_SETTINGS, ranks, program.string(), arguments)
-                                       .c_str());
+  // "exit CODE: " and all that it printed. Open MPI is to take more ranks than cores, run in a container, and add
+  // nothing to the program's messages.
+  static std::string launch(int ranks, const char* program, const std::string& arguments) {
+    constexpr const char* settings =
+        "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
+        "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_orte_execute_quiet=1 "
+        "OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_timeout=0";
+    const std::string path = fs::read_symlink("/proc/self/exe").replace_filename(program);
+    const int status = std::system(
+        fmt::format("{} timeout 600 mpiexec -n {} '{}' {} >log 2>&1", settings, ranks, path, arguments).c_str());
     return fmt::format("exit {}: {}", WIFEXITED(status) ? WEXITSTATUS(status) : -1, get("log"));
   }
+
+  static std::string miniapp(int ranks, const std::string& arguments) { return launch(ranks, "miniapp", arguments); }
 
   // Integers must be identical, and floats equal to rounding against the largest of their array.
   static std::string compare(const std::string& got, const std::string& want) {
@@ -48,6 +54,12 @@ class Ranks : public InFolder {
     return stages.empty() ? "nothing to compare" : refusal(stages);
   }
 };
+
+TEST_F(Ranks, TheTestsOfStagesAndReadersPassOnThree) {
+  const std::string suites = "*Stage.*:*Stages.*:Expression.*:Binary.*:Series.*:Table.*:Writing.*";
+  EXPECT_THAT(launch(3, "miniapp_tests", "--on-ranks --gtest_filter='" + suites + "'"),
+              says({"exit 0", "SolveStage", "Table"}));
+}
 
 TEST_F(Ranks, TheDecksInInputsGiveTheSameResultsOnOneTwoAndThree) {
   fs::create_directory_symlink(project() / "inputs", "inputs");
