@@ -102,7 +102,7 @@ DType StoredType::dtype() const {
 void StoredType::widen(const std::byte* from, Index stride, Index count, std::byte* to) const {
   const Run run{from, stride, count, to, big_endian};
   if (kind == 'b') return run.map<std::uint8_t>([](std::uint8_t x) { return x != 0; });
-  if (!big_endian && stride == bytes && bytes == size_bytes(dtype())) {
+  if (is_native() && stride == bytes) {
     std::memcpy(to, from, to_size(count * bytes));
     return;
   }

@@ -23,6 +23,8 @@ struct StoredType {
   DType dtype() const;
   bool is_uint64() const { return kind == 'u' && bytes == 8; }
 
+  bool is_native() const { return kind != 'b' && !big_endian && bytes == size_bytes(dtype()); }
+
   // Writes `count` of them, which lie `stride` bytes apart, as elements of dtype(). A uint64 keeps its bits.
   void widen(const std::byte* from, Index stride, Index count, std::byte* to) const;
 };

@@ -112,6 +112,12 @@ class Tiles {
     const Shape shape = shape_of(box);
     const Index size = element_count(shape);
     const Decoding* decoding = variable_.decoding ? &*variable_.decoding : nullptr;
+    const Shape strides = c_strides(shape);
+    bool is_in_place = !converts();
+    for (std::size_t a = 0; a < box.size(); ++a)
+      is_in_place = is_in_place && (shape[a] == 1 || strides[a] == strides_[a]);
+    target += offset * size_bytes(dtype_);
+    if (is_in_place) room = target;
     variable_.fetch(box, room);
     if (variable_.is_uint64) refuse_past_int64(room, size, decoding);
     if (converts()) {
@@ -119,7 +125,7 @@ class Tiles {
       convert(room, variable_.dtype, decoding, converted, dtype_, size);
       room = converted;
     }
-    copy_strided(room, c_strides(shape), target + offset * size_bytes(dtype_), strides_, shape, size_bytes(dtype_));
+    if (!is_in_place) copy_strided(room, strides, target, strides_, shape, size_bytes(dtype_));
     progress.done += size;
   }
 

@@ -123,6 +123,29 @@ TEST_F(Hdf5, OpenPmdMeshesHaveUnitsCoordinatesAndConstants) {
   EXPECT_EQ(planned(reading("E/x"), "r").units, "m kg s-3 A-1");
 }
 
+// These are read without the library, so their place in the right file must be found.
+TEST_F(Hdf5, LargeContiguousDatasetsBehindALinkAndAUserBlock) {
+  const Shape shape{300, 401};
+  const std::vector<double> values = counting(element_count(shape));
+  {
+    const Id creation(H5Pcreate(H5P_FILE_CREATE));
+    H5Pset_userblock(creation, 1024);
+    const Id far(H5Fcreate("far.h5", H5F_ACC_EXCL, creation, H5P_DEFAULT));
+    const std::array<hsize_t, 2> sides{300, 401};
+    ASSERT_GE(H5LTmake_dataset_double(far, "u", 2, sides.data(), values.data()), 0);
+  }
+  H5Lcreate_external("far.h5", "u", file(), "link", H5P_DEFAULT, H5P_DEFAULT);
+  dataset("whole", H5T_STD_I32LE, shape, values);
+  dataset("swapped", H5T_IEEE_F32BE, shape, values);
+  for (const char* name : {"link", "whole", "swapped"}) {
+    for (const char* slice : {"...", "7:", "::-1, 5::13", ":, 400"}) {
+      EXPECT_TRUE(holds(reading(fmt::format("{{from: {}, slice: '{}'}}", name, slice)) +
+                        "  - generate: {shape: [300, 401], dims: [y, x], arrays: {w: y * 401 + x}}\n" +
+                        fmt::format("  - expect: {{in: r, equals: 'w[{}]'}}", slice)));
+    }
+  }
+}
+
 TEST_F(Hdf5, AFileThatALinkLeadsToIsNeverOverwritten) {
   run_deck("stages: [generate: {shape: [2], arrays: {u: 7}}, write: {file: far.h5, arrays: [u]}]");
   H5Lcreate_external("far.h5", "u", file(), "link", H5P_DEFAULT, H5P_DEFAULT);

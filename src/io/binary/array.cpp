@@ -48,6 +48,7 @@ class BinaryVariable : public Variable {
       steps.back() = step;
     }
     if (extents.empty()) extents = steps = {1};
+    if (steps == Shape{bytes} && layout_.type.is_native()) return read({first, extents[0] * bytes}, to);
     Index reach = bytes;  // From an element to the end of those after it that have no wide gap between them.
     for (std::size_t a = extents.size(); a > 0 && steps[a - 1] - reach <= 8192; --a)
       reach += (extents[a - 1] - 1) * steps[a - 1];

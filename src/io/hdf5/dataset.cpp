@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "io/binary/array.hpp"
 #include "io/hdf5/chunks.hpp"
 #include "io/hdf5/elements.hpp"
 #include "io/hdf5/objects.hpp"
@@ -81,6 +82,7 @@ class Dataset : public Variable {
   }
 
   void fetch(const Box& box, std::byte* to) const override {
+    if (flat_) return flat_->fetch(box, to);
     if (gzip_ && fetch_chunk(box, to)) return;
     Shape whole = io::shape_of(box);  // The library cannot cut an element that is an array.
     std::copy_backward(elements_.shape.begin(), elements_.shape.end(), whole.end());
@@ -93,6 +95,13 @@ class Dataset : public Variable {
   }
 
  private:
+  // The library would read such a dataset on one thread.
+  bool is_stored_flat(const Id& creation) const {
+    return H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 && elements_.plain &&
+           elements_.plain->is_native() && elements_.shape.empty() && element_count(shape) >= 1 << 16 &&
+           H5Dget_storage_size(dataset_) == to_size(element_count(shape) * elements_.stored_bytes);
+  }
+
   void follow_storage() {
     const Id creation(H5Dget_create_plist(dataset_));
     require_filters(creation);
@@ -100,6 +109,11 @@ class Dataset : public Variable {
     other_files.push_back(file_name(dataset_));
     // The chunks behind it are not known, and a small tile would inflate each of them many times.
     if (H5Pget_layout(creation) == H5D_VIRTUAL) tile_bytes = 32 << 20;
+    if (const haddr_t offset = H5Dget_offset(dataset_); offset != HADDR_UNDEF && is_stored_flat(creation)) {
+      const binary::Span span{static_cast<Index>(offset), element_count(shape) * elements_.stored_bytes};
+      flat_ =
+          binary::variable_in(file_name(dataset_), {{span}, 0, *elements_.plain, shape, false, elements_.stored_bytes});
+    }
     if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_nfilters(creation) == 0) return;
     std::vector<hsize_t> sides(space_rank_);
     check(H5Pget_chunk(creation, static_cast<int>(space_rank_), sides.data()));
@@ -182,6 +196,7 @@ class Dataset : public Variable {
   std::size_t space_rank_;  // The axes after these are those of an element.
   Elements elements_;
   std::optional<GzipChunks> gzip_;
+  std::unique_ptr<Variable> flat_;
   mutable std::mutex mutex_;
 };
 
