@@ -70,11 +70,11 @@ void Sampler::run(const kernels::Sampling& own, Variant variant) const {
   slab_.release();
 }
 
-Index Sampler::workspace_bytes(const kernels::Sampling& own, Variant variant) const {
+Index Sampler::workspace_bytes(const kernels::Sampling& own) const {
   Index tables = 4096;
   for (const kernels::SampleAxis& axis : own.axes) tables += (axis.cells + 2) * number_bytes;
   return slab_.workspace_bytes() + routing_bytes(grid_, length(own.axes), Route::expected(own.axes[0].at.size())) +
-         std::max(tables, rows_.is_idle() ? 0 : kernels::workspace_bytes(on_own_rows(own), variant));
+         std::max(tables, rows_.is_idle() ? 0 : kernels::workspace_bytes(on_own_rows(own)));
 }
 
 }  // namespace miniapp::parallel

@@ -17,7 +17,7 @@ class Sampler {
   // `own` has this rank's points and results.
   void run(const kernels::Sampling& own, Variant variant) const;
 
-  Index workspace_bytes(const kernels::Sampling& own, Variant variant) const;
+  Index workspace_bytes(const kernels::Sampling& own) const;
 
  private:
   Patch cells_of(Index r) const;

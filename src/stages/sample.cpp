@@ -147,8 +147,8 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   task.run = [=](Variant variant, Index /*step*/) {
     sampler ? sampler->run(*job, variant) : kernels::sample(*job, variant);
   };
-  task.workspace_bytes = [=](Variant variant) {
-    return sampler ? sampler->workspace_bytes(*job, variant) : kernels::workspace_bytes(*job, variant);
+  task.workspace_bytes = [=](Variant /*variant*/) {
+    return sampler ? sampler->workspace_bytes(*job) : kernels::workspace_bytes(*job);
   };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
     if (job->cloud == Cloud::ngp) return kernels::Tolerance{};

@@ -1,7 +1,7 @@
-// The definition adds each cell of each cloud atomically. On a GPU neighbouring threads take the cells of one cloud
-// that are neighbours in memory, so that their atomic additions travel as one request.
+// The definition and the variant for a GPU add each cell of each cloud atomically.
 #include "kernels/bin/clouds.hpp"
 #include "kernels/cloud/rows.hpp"
+#include "kernels/cloud/team.hpp"
 
 namespace miniapp::kernels::binning {
 namespace {
@@ -42,10 +42,10 @@ clouds::Sorting sorting_of(const Binning& job) {
 struct Atomically : Deposition {
   View<Counter*> left_out;
 
-  // Whether the point is to be added. One thread of a point `counts` it if not.
-  KOKKOS_FORCEINLINE_FUNCTION bool admits(Index i, bool is_inside, bool counts) const {
+  // Whether the point is to be added. It is counted if not.
+  KOKKOS_FORCEINLINE_FUNCTION bool admits(Index i, bool is_inside) const {
     if (is_inside && points.is_usable(i)) return true;
-    if (counts && points.is_selected(i)) Kokkos::atomic_add(&left_out(0), Counter{1});
+    if (points.is_selected(i)) Kokkos::atomic_add(&left_out(0), Counter{1});
     return false;
   }
 
@@ -65,7 +65,7 @@ struct DepositAny {
 
   KOKKOS_INLINE_FUNCTION void operator()(Index i) const {
     const clouds::AnyCloud<Width> cloud(to.rulers, i);
-    if (!to.admits(i, cloud.is_inside(), true)) return;
+    if (!to.admits(i, cloud.is_inside())) return;
     to.add(to.tally.copy_of(i), i, [&](const auto& use) { cloud.for_each(use); });
     if (device::extent(to.tally.records, 2) == to.sums + 1) return;
     cloud.for_each([&](Share share) { to.tally.add<true>(0, share.at, to.sums + 1, 1); });
@@ -73,19 +73,21 @@ struct DepositAny {
 };
 
 template <int Width, int Rank>
-struct DepositSmall {
+struct DepositTeam {
+  using Clouds = clouds::TeamClouds<Width, Rank>;
+
   Atomically to;
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index thread) const {
-    const Index i = thread / Width;
-    const Index mine = thread - i * Width;
-    const clouds::SmallCloud<Width, Rank> cloud(to.rulers, i);
-    if (!to.admits(i, cloud.is_inside(), mine == 0)) return;
-    Share last = cloud.shares[Rank - 1][0];
-    MINIAPP_UNROLL
-    for (int k = 1; k < Width; ++k) last = mine == k ? cloud.shares[Rank - 1][k] : last;
-    to.add(to.tally.copy_of(i), i, [&](const auto& use) {
-      cloud.template for_each<Rank - 1>([&](Share row) { use(Share{row.at + last.at, row.part * last.part}); });
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
+    const Clouds all(team);
+    const Index first = number * clouds::team_points;
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, int{clouds::team_points}), [&](int p) {
+      const Index i = first + p;
+      if (i >= to.points.count || !to.admits(i, all.locate(p, to.rulers, i))) all.leave_out(p);
+    });
+    device::barrier(team);
+    all.for_each_column(team, [&](int p, int /*k*/, const auto& for_each_cell) {
+      to.add(to.tally.copy_of(first + p), first + p, for_each_cell);
     });
   }
 };
@@ -100,7 +102,10 @@ Index deposit_atomically(const Deposition& deposition, Variant variant) {
     device::for_each("miniapp::bin::plain_clouds", to.points.count, DepositAny<Width>{to});
   } else {
     clouds::with_constant(rank, [&](auto axes) {
-      device::for_each("miniapp::bin::clouds", to.points.count * Width, DepositSmall<Width, decltype(axes)::value>{to});
+      using Kernel = DepositTeam<Width, decltype(axes)::value>;
+      device::for_each_team<clouds::team_points, 8>("miniapp::bin::clouds",
+                                                    device::ceil_div(to.points.count, clouds::team_points),
+                                                    Kernel::Clouds::scratch_bytes(), Kernel{to});
     });
   }
   Index left_out = 0;

@@ -93,7 +93,7 @@ class Block {
 template <bool Shared>
 KOKKOS_FORCEINLINE_FUNCTION void add_points(const Block& block, const Block& next, const Sums& sums) {
   for (Index i = 0; i < block_size; ++i) {
-    __builtin_prefetch(&sums.records(0, std::max<Index>(next.cell(i), 0), 0), 1);
+    __builtin_prefetch(&sums.records(0, std::max<Index>(next.cell(i), 0), 0), 1, 2);
     if (block.cell(i) == no_cell) continue;
     sums.add<Shared>(0, block.cell(i), block.value(i), sums.fields.weight == Fields::absent ? 1 : block.weight(i));
   }
@@ -124,18 +124,17 @@ void deposit_on_cpu(const Points& points, const Sums& sums) {
   });
 }
 
-// Bytes keep eight times as many cells in the cache as whole counts would. One that overflows carries into `counts`.
+// Bytes keep eight times as many cells in the cache as whole counts would. One that overflows is noted for the end.
 Index count_on_cpu(const Points& points, const View<Index*>& counts) {
   const Index threads = device::concurrency();
   const Index cells = device::extent(counts, 0);
   const Index row = cells + byte_counter_padding;
   const Array room = device::temporary(DType::boolean, {threads, row});
   const auto bytes = device::view<std::uint8_t**>(room, threads, row);
-  device::for_each_share("miniapp::bin::clear", cells, threads,
-                         [&](Index /*share*/, Index begin, Index end) { std::fill_n(&counts(begin), end - begin, 0); });
   device::for_each("miniapp::bin::clear", threads, [&](Index share) { std::fill_n(&bytes(share, 0), row, 0); });
 
   std::vector<Index> left_out(to_size(threads));
+  std::vector<Shape> carries(to_size(threads));
   device::for_each_share("miniapp::bin::count", points.count, threads, [&](Index share, Index begin, Index end) {
     const View<std::uint8_t*> own(&bytes(share, 0), to_size(row));
     Index missed =
@@ -143,12 +142,12 @@ Index count_on_cpu(const Points& points, const View<Index*>& counts) {
     Block::for_each(points, begin, end, [&](const Block& block, const Block& next) {
       for (Index i = 0; i < block_size; ++i) {
         const Index cell = block.cell(i);
-        __builtin_prefetch(&own(next.cell(i) + 1), 1);
+        __builtin_prefetch(&own(next.cell(i) + 1), 1, 2);
         if (++own(cell + 1) != 0) continue;
         if (cell == no_cell) {
           missed += 256;
         } else {
-          Kokkos::atomic_add(&counts(cell), Index{256});
+          carries[to_size(share)].push_back(cell);
         }
       }
     });
@@ -157,11 +156,15 @@ Index count_on_cpu(const Points& points, const View<Index*>& counts) {
 
   device::for_each_share("miniapp::bin::merge", cells, threads, [&](Index /*share*/, Index begin, Index end) {
     for (Index first = begin; first < end; first += 2048) {
-      for (Index t = 0; t < threads; ++t) {
-        for (Index cell = first; cell < std::min(first + 2048, end); ++cell) counts(cell) += bytes(t, cell + 1);
-      }
+      const Index n = std::min<Index>(2048, end - first);
+      Index* __restrict sums = &counts(first);
+      std::copy_n(&bytes(0, first + 1), n, sums);
+      for (Index t = 1; t < threads; ++t) std::transform(sums, sums + n, &bytes(t, first + 1), sums, std::plus<>());
     }
   });
+  for (const Shape& carried : carries) {
+    for (const Index cell : carried) counts(cell) += 256;
+  }
   return points.count - std::accumulate(left_out.begin(), left_out.end(), Index{0});
 }
 

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "kernels/bin/clouds.hpp"
-#include "kernels/cloud/cpu_queues.hpp"
+#include "kernels/bin/cpu_queues.hpp"
 
 namespace miniapp::kernels::binning {
 namespace {
@@ -50,6 +50,22 @@ class Amounts {
   Verdict verdicts_[block_size] = {};
 };
 
+// All loads come before the stores, which they would wait for where planes are whole pages apart.
+template <int Rank, class Cloud>
+KOKKOS_FORCEINLINE_FUNCTION void add_pairs(const Cloud& cloud, double amount, const View<double*>& grid) {
+  constexpr int rows = 1 << (Rank - 1);
+  const clouds::Pair last = cloud.last_parts() * amount;
+  clouds::Pair sums[rows];
+  double* places[rows];
+  int r = 0;
+  cloud.template for_each_cell<Rank - 1>([&](clouds::Share row) {
+    std::memcpy(&sums[r], places[r] = &grid(row.at), sizeof last);
+    sums[r++] += row.part * last;
+  });
+  MINIAPP_UNROLL
+  for (r = 0; r < rows; ++r) std::memcpy(places[r], &sums[r], sizeof last);
+}
+
 struct Run {
   const Deposition& to;
   const clouds::Sorting& sorting;
@@ -73,16 +89,19 @@ Index deposit_run(const Run& run) {
       grid(at) += term;
     }
   };
-  const auto serve = [add, fields, has_load = run.sorting.width > 1 + Rank](const auto& cloud) {
+  const auto serve = [=, has_load = run.sorting.width > 1 + Rank](const auto& cloud, const double* load) {
+    if constexpr (Width == 2 && !Shared) {
+      if (fields == 1) return add_pairs<Rank>(cloud, has_load ? load[0] : 1, grid);
+    }
     if (!has_load) return cloud.for_each_cell([&](clouds::Share share) { add(share.at, share.part); });
     for (Index field = 0; field < fields; ++field) {
-      const double amount = cloud.load(field);
+      const double amount = load[field];
       cloud.for_each_cell([&](clouds::Share share) { add(share.at + field, share.part * amount); });
     }
   };
 
-  clouds::Queues<Width, Rank, double> queues(run.sorting, run.room, run.thread, to.rulers,
-                                             Kokkos::subview(to.tally.records, copy, Kokkos::ALL, Kokkos::ALL));
+  clouds::Queues<Width, Rank> queues(run.sorting, run.room, run.thread, to.rulers,
+                                     Kokkos::subview(to.tally.records, copy, Kokkos::ALL, Kokkos::ALL));
   clouds::Block<Width, Rank> block(to.rulers);
   Amounts amounts;
   Index left_out = 0;

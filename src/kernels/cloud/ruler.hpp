@@ -152,35 +152,6 @@ class AnyCloud {
   bool is_inside_ = true;
 };
 
-// The same in the registers of a GPU thread.
-template <int Width, int Rank>
-struct SmallCloud {
-  Share shares[std::size_t{Rank}][std::size_t{Width}];
-  bool inside = true;
-
-  KOKKOS_FORCEINLINE_FUNCTION SmallCloud(const Rulers& rulers, Index point) {
-    double x[std::size_t{Rank}];
-    MINIAPP_UNROLL
-    for (int a = 0; a < Rank; ++a) x[a] = rulers(a).of.template read<double>(point);
-    MINIAPP_UNROLL
-    for (int a = 0; a < Rank; ++a) {
-      const Place place = rulers(a).place_quickly(x[a]);
-      inside = inside && !is_nan(place.fraction);
-      MINIAPP_UNROLL
-      for (int k = 0; k < Width; ++k) shares[a][k] = rulers(a).template share<Width>(place, k);
-    }
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION bool is_inside() const { return inside; }
-
-  // Over the first `Axes` axes.
-  template <int Axes = Rank, class Use>
-  KOKKOS_FORCEINLINE_FUNCTION void for_each(const Use& use) const {
-    for_each_cell<Width, Axes>(
-        {0, 1}, [&](int a, int k) { return shares[a][k]; }, use);
-  }
-};
-
 // A share of nothing is nothing, even of NaN or infinity.
 KOKKOS_FORCEINLINE_FUNCTION double part_of(double part, double value) { return part == 0 ? 0 : part * value; }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/cloud/ruler.hpp"
-#include "kernels/cloud/sorting.hpp"
 
 namespace miniapp::kernels::sampling {
 
@@ -16,11 +15,13 @@ struct Field {
 
   KOKKOS_FORCEINLINE_FUNCTION Index points() const { return device::extent(result, 0); }
 
+  KOKKOS_FORCEINLINE_FUNCTION double beyond(Index c) const { return is_complex && c % 2 == 1 ? 0 : fill; }
+
   // for_each_cell(use) calls use(share) for each cell of the point's cloud.
   template <class ForEachCell>
   KOKKOS_FORCEINLINE_FUNCTION void store(Index point, bool is_inside, const ForEachCell& for_each_cell) const {
     for (Index c = 0; c < device::extent(result, 1); ++c) {
-      double sum = is_complex && c % 2 == 1 ? 0 : fill;
+      double sum = beyond(c);
       if (is_inside) {
         sum = 0;
         for_each_cell([&](clouds::Share share) { sum += clouds::part_of(share.part, grid(share.at, c)); });
@@ -31,6 +32,6 @@ struct Field {
 };
 
 template <class T>
-void sample_on_cpu(const Field<T>& field, Cloud cloud, const clouds::Sorting& sorting);
+void sample_on_cpu(const Field<T>& field, Cloud cloud);
 
 }  // namespace miniapp::kernels::sampling

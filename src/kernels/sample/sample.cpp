@@ -1,8 +1,9 @@
-// The definition searches the nodes for every point. On a GPU the cloud of up to three axes is unrolled in registers,
-// so that all its loads are in flight together, and even axes need no search.
+// The definition searches the nodes for every point. The tuned variants take up to three axes, and even ones need no
+// search.
 #include "kernels/sample/sample.hpp"
 
 #include "kernels/cloud/rows.hpp"
+#include "kernels/cloud/team.hpp"
 #include "kernels/sample/field.hpp"
 
 namespace miniapp::kernels {
@@ -57,20 +58,47 @@ std::vector<double> all_nodes(const Sampling& job) {
   return nodes;
 }
 
-// A record's load is the point's number.
-clouds::Sorting sorting_of(const Sampling& job) {
-  Index cells = 1;
-  for (const SampleAxis& axis : job.axes) cells *= axis.cells;
-  return {job.axes.front().at.size(), cells, job.grid.size_bytes() / cells, length(job.axes) + 2};
-}
-
-template <class T, class PointCloud>
-struct Sample {
+template <class T, int Width>
+struct SampleAny {
   Field<T> field;
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index point) const {
-    const PointCloud cloud(field.rulers, point);
+    const clouds::AnyCloud<Width> cloud(field.rulers, point);
     field.store(point, cloud.is_inside(), [&](const auto& use) { cloud.for_each(use); });
+  }
+};
+
+template <class T, int Width, int Rank>
+struct SampleTeam {
+  using Clouds = clouds::TeamClouds<Width, Rank>;
+  using Sums = device::Scratch<double[clouds::team_points][std::size_t{Width}]>;
+
+  Field<T> field;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
+    const Clouds all(team);
+    const Sums sums(team.team_scratch(0));
+    const Index first = number * clouds::team_points;
+    const auto points = Kokkos::TeamThreadRange(team, int{clouds::team_points});
+    Kokkos::parallel_for(points, [&](int p) { all.locate(p, field.rulers, lesser(first + p, field.points() - 1)); });
+    for (Index c = 0; c < device::extent(field.result, 1); ++c) {
+      device::barrier(team);
+      all.for_each_column(team, [&](int p, int k, const auto& for_each_cell) {
+        double sum = 0;
+        for_each_cell([&](clouds::Share share) {
+          const double value = field.grid(share.at, c);  // Loaded in any case, so that all are in flight together.
+          sum += clouds::part_of(share.part, value);
+        });
+        sums(p, k) = sum;
+      });
+      device::barrier(team);
+      Kokkos::parallel_for(points, [&](int p) {
+        if (first + p >= field.points()) return;
+        double sum = all.has(p) ? 0 : field.beyond(c);
+        for (int k = 0; k < Width && all.has(p); ++k) sum += sums(p, k);
+        field.result(first + p, c) = static_cast<T>(sum);
+      });
+    }
   }
 };
 
@@ -82,16 +110,18 @@ void sample_as(const Sampling& job, const clouds::Rulers& rulers, Variant varian
       rulers, device::view<const T**>(job.grid, job.grid.size_bytes() / components / Index{sizeof(T)}, components),
       device::view<T**>(job.result, points, components), static_cast<T>(job.fill), is_complex(job.grid.dtype)};
   if constexpr (!device::is_gpu) {
-    if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud, sorting_of(job));
+    if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud);
   }
   clouds::with_constant(static_cast<Index>(job.cloud), [&](auto constant) {
     constexpr int width = decltype(constant)::value;
     if (variant == Variant::plain || length(job.axes) > clouds::most_unrolled) {
-      return device::for_each("miniapp::sample::plain", points, Sample<T, clouds::AnyCloud<width>>{field});
+      return device::for_each("miniapp::sample::plain", points, SampleAny<T, width>{field});
     }
     clouds::with_constant(length(job.axes), [&](auto rank) {
-      using Small = clouds::SmallCloud<decltype(constant)::value, decltype(rank)::value>;
-      device::for_each("miniapp::sample::unrolled", points, Sample<T, Small>{field});
+      using Kernel = SampleTeam<T, decltype(constant)::value, decltype(rank)::value>;
+      device::for_each_team<clouds::team_points, 10>(
+          "miniapp::sample::teams", device::ceil_div(points, clouds::team_points),
+          Kernel::Clouds::scratch_bytes() + Kernel::Sums::shmem_size(), Kernel{field});
     });
   });
 }
@@ -112,13 +142,13 @@ void find_rows(const Sampling& job, const Array& subscripts, const Array& rows) 
   clouds::find_rows(sampling::rulers_of(job, nodes.view().data()).front(), job.cloud, subscripts, rows);
 }
 
-Index workspace_bytes(const Sampling& job, Variant variant) {
+Index workspace_bytes(const Sampling& job) {
   if (job.result.size() == 0) return 0;
   Index bytes = length(job.axes) * Index{sizeof(clouds::Ruler)};
   for (std::size_t a = 0; a < job.axes.size(); ++a) {
     if (job.grid.axes[a].coordinates) bytes += (job.axes[a].cells + 2) * Index{sizeof(double)};
   }
-  return bytes + (variant == Variant::cpu ? sampling::sorting_of(job).size_bytes() : 0);
+  return bytes;
 }
 
 }  // namespace miniapp::kernels

@@ -38,7 +38,7 @@ void sample(const Sampling& sampling, Variant variant);
 void find_rows(const Sampling& sampling, const Array& subscripts, const Array& rows);
 
 // Does not need the nodes, and allows for them on the axes that have coordinates in `grid`.
-Index workspace_bytes(const Sampling& sampling, Variant variant);
+Index workspace_bytes(const Sampling& sampling);
 
 // Tuned variants may be off by so much of the distance between two cells.
 inline constexpr double sample_rounding = 0x1p-40;
