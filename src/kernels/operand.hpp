@@ -57,7 +57,7 @@ class Operand : public Storage {
   // The block is the array itself where possible, and otherwise `spare`.
   template <class T, class Stored>
   const T* block(const View<const Stored*>& stored, Index first, Index count, T* __restrict spare) const {
-    if (is_contiguous()) prefetch_ahead(stored, origin() + first, count);
+    if (is_evenly_spaced() && stride() > 0 && stride() <= 8) prefetch_ahead(stored, position(first), count * stride());
     if constexpr (std::is_same_v<T, Stored>) {
       if (is_contiguous()) return &stored(origin() + first);
     }
@@ -93,9 +93,9 @@ class Operand : public Storage {
   // Asks for a later block, so that memory stays busy while this one is worked on.
   template <class Stored>
   static void prefetch_ahead(const View<Stored*>& stored, Index at, Index count) {
-    constexpr Index ahead = 2048 / sizeof(Stored);
+    constexpr Index ahead = 4096 / sizeof(Stored);
     if (at + ahead + count > device::extent(stored, 0)) return;
-    for (Index i = 0; i < count; i += 64 / Index{sizeof(Stored)}) __builtin_prefetch(&stored(at + ahead + i));
+    for (Index i = 0; i < count; i += 64 / Index{sizeof(Stored)}) __builtin_prefetch(&stored(at + ahead + i), 0, 2);
   }
 
   Walk<1> walk_;

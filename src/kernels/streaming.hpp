@@ -39,13 +39,13 @@ inline void stream_bytes(const void* from, void* to, Index count) {
   auto* target = static_cast<char*>(to);
   const Index head = std::min(bytes_to_line(to), count);
   const Index tail = count - (count - head) % line_bytes;
-  std::memcpy(target, source, to_size(head));
+  if (head > 0) std::memcpy(target, source, to_size(head));
   for (Index i = head; i < tail; i += Index{pack_bytes}) {
     Pack<double> bytes;
     std::memcpy(&bytes, source + i, pack_bytes);
     stream_pack(bytes, target + i);
   }
-  std::memcpy(target + tail, source + tail, to_size(count - tail));
+  if (tail < count) std::memcpy(target + tail, source + tail, to_size(count - tail));
 }
 
 inline void finish_streaming() {

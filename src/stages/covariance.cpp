@@ -35,6 +35,11 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const Array out = context.result(options["out"], Array::make(dtype, shape, axes), split);
   std::vector<parallel::Halo> halos;
   for (const Array& band : bands) context.fetch(halos.emplace_back(band, covariance.window).fetch());
+  const auto over = [=](const parallel::Halo::Piece& piece) {
+    kernels::Covariance narrowed = covariance;
+    narrowed.window = piece.window;
+    return narrowed;
+  };
 
   Task task;
   task.run = [=](Variant variant, Index /*step*/) {
@@ -42,12 +47,15 @@ Task plan(const Node& node, const Stage& self, Context& context) {
       const parallel::Halo::Piece& piece = halos[0].pieces()[p];
       std::vector<Array> own(halos.size());
       for (std::size_t b = 0; b < halos.size(); ++b) own[b] = halos[b].pieces()[p].in;
-      kernels::Covariance narrowed = covariance;
-      narrowed.window = piece.window;
-      kernels::covariance(own, narrowed, piece.of(out), variant);
+      kernels::covariance(own, over(piece), piece.of(out), variant);
     }
   };
-  task.workspace_bytes = [](Variant /*variant*/) { return kernels::covariance_workspace_bytes; };
+  task.workspace_bytes = [=](Variant variant) {
+    Index most = 0;
+    for (const parallel::Halo::Piece& piece : halos[0].pieces())
+      most = std::max(most, kernels::workspace_bytes(over(piece), length(bands), dtype, variant));
+    return most;
+  };
   task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
     const auto cells = static_cast<double>(cell_count(covariance.window));
     return kernels::Tolerance{(16 + cells) * epsilon(dtype) * parallel::largest_finite(plain), 0};

@@ -3,6 +3,7 @@
 
 #include "device/loop.hpp"
 #include "kernels/covariance/field.hpp"
+#include "kernels/turning.hpp"
 
 namespace miniapp::kernels {
 namespace covariance_field {
@@ -106,18 +107,37 @@ void compute_plain(const Job& job) {
   });
 }
 
-}  // namespace covariance_field
+namespace {
 
-void covariance(const std::vector<Array>& bands, const Covariance& options, const Array& out, Variant variant) {
-  if (out.size() == 0) return;
+void compute(const std::vector<Array>& bands, const Covariance& options, const Array& out, Variant variant) {
   const Window window = merged(options.window, 2);
-  const covariance_field::Job job{bands,         out,    Rows(window.begin(), window.end() - 2), window.end()[-2],
-                                  window.back(), options};
+  const Job job{bands, out, Rows(window.begin(), window.end() - 2), window.end()[-2], window.back(), options};
   if (variant == Variant::gpu && compute_on_gpu(job)) return;
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu && compute_on_cpu(job)) return;
   }
   compute_plain(job);
+}
+
+}  // namespace
+}  // namespace covariance_field
+
+void covariance(const std::vector<Array>& bands, const Covariance& options, const Array& out, Variant variant) {
+  if (out.size() == 0) return;
+  const std::optional<Turning> turning = Turning::of(options.window, variant);
+  if (!turning) return covariance_field::compute(bands, options, out, variant);
+  Covariance slab = options;
+  turning->run(
+      bands, {out},
+      [&](const Turning::Arrays& inputs, const Window& window, const Turning::Arrays& results, bool /*is_turned*/) {
+        slab.window = window;
+        covariance_field::compute(inputs, slab, results[0], variant);
+      });
+}
+
+Index workspace_bytes(const Covariance& options, Index bands, DType dtype, Variant variant) {
+  const std::optional<Turning> turning = Turning::of(options.window, variant);
+  return 1024 + (turning ? turning->workspace_bytes(bands * size_bytes(dtype), bands * bands * size_bytes(dtype)) : 0);
 }
 
 }  // namespace miniapp::kernels

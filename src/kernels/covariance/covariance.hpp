@@ -23,6 +23,6 @@ struct Covariance {
 
 // The bands are contiguous, and of the float or complex dtype of `out`, which has one more axis, of N * N.
 void covariance(const std::vector<Array>& bands, const Covariance& options, const Array& out, Variant variant);
-inline constexpr Index covariance_workspace_bytes = 1024;
+Index workspace_bytes(const Covariance& options, Index bands, DType dtype, Variant variant);
 
 }  // namespace miniapp::kernels

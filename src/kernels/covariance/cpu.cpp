@@ -4,7 +4,7 @@
 
 #include "device/loop.hpp"
 #include "kernels/covariance/moments.hpp"
-#include "kernels/pack.hpp"
+#include "kernels/streaming.hpp"
 
 namespace miniapp::kernels::covariance_field {
 namespace {
@@ -53,7 +53,8 @@ class StripWorker {
         lines_per_plane_(job.columns.stride == 1 ? 1 : job.columns.size),
         line_length_(job.columns.stride == 1 ? width + job.columns.size - 1 : width),
         lines_(to_size(job.planes.size() * lines_per_plane_ * moments_.parts() * line_length_)),
-        ring_(to_size(width / lanes * job.rows.size * moments_.size())) {
+        ring_(to_size(width / lanes * job.rows.size * moments_.size())),
+        row_(to_size(width * entries() * per_band)) {
     for (Index dz = 0; dz < job.planes.size(); ++dz) {
       for (Index dx = 0; dx < job.columns.size; ++dx) {
         cell_lines_.push_back(lines_per_plane_ == 1 ? line(dz, 0, 0) + dx : line(dz, dx, 0));
@@ -132,8 +133,11 @@ class StripWorker {
   __attribute__((flatten)) void merge(Index plane, Index row, Index left, Index count) {
     const auto ddof = static_cast<R>(job_.options.ddof);
     const int parts = entries() * per_band;
+    const bool streams = is_worth_streaming(static_cast<Index>(out_.size() * sizeof(T)));
+    auto* const results = reinterpret_cast<R*>(&out_(plane, row, left, 0));
+    Index stored = 0;
     for (Index x = 0; x < count; x += lanes) {
-      if (row + 1 < job_.rows.results) prefetch(&out_(plane, row + 1, left + x, 0), lanes * entries());
+      if (!streams && row + 1 < job_.rows.results) prefetch(&out_(plane, row + 1, left + x, 0), lanes * entries());
       const V* groups = ring(x, 0);
       moments_.merge(
           static_cast<int>(job_.rows.size), cells_, [&](int k) { return groups + k * moments_.size(); }, ddof,
@@ -142,7 +146,13 @@ class StripWorker {
             store_pack<R>(real, matrices_[entry]);
             if constexpr (is_complex_v<T>) store_pack<R>(imaginary, matrices_[entry + 1]);
           });
-      interleave(matrices_, parts, std::min(lanes, count - x), reinterpret_cast<R*>(&out_(plane, row, left + x, 0)));
+      interleave(matrices_, parts, std::min(lanes, count - x), (streams ? row_.data() : results) + x * parts);
+      if (!streams) continue;
+      Index ready = (x + lanes < count ? x : count) * parts;  // Loads would wait for the narrow stores just made.
+      if (x + lanes < count) ready -= (line_bytes - bytes_to_line(results + ready)) % line_bytes / Index{sizeof(R)};
+      if (ready <= stored) continue;
+      stream_bytes(&row_[to_size(stored)], results + stored, (ready - stored) * Index{sizeof(R)});
+      stored = ready;
     }
   }
 
@@ -159,6 +169,7 @@ class StripWorker {
   std::vector<R> lines_;
   std::vector<const R*> cell_lines_;  // For each of those cells, its first part for the strip's first result.
   std::vector<V> ring_;
+  std::vector<R> row_;  // Results on their way to being streamed.
   alignas(V) R matrices_[max_bands * max_bands * per_band][lanes] = {};
 };
 
@@ -176,6 +187,7 @@ void march(const Job& job) {
                              worker.march(tile / across / down, top, std::min(top + height, job.rows.results),
                                           tile % across * Worker::width);
                            }
+                           finish_streaming();
                          });
 }
 

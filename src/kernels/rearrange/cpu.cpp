@@ -1,5 +1,5 @@
-// A thread copies a tile's runs into a buffer that stays in its cache, asking for later runs as it goes. It then
-// gathers each run of the target from there, and streams it out.
+// A thread copies a tile's runs into a buffer that stays in its cache, asking for later runs as it goes. Between
+// these it gathers the target's runs of the tile before from a second buffer, and streams them out.
 #include <algorithm>
 
 #include "device/loop.hpp"
@@ -55,60 +55,71 @@ void move_tiles(const Array& source, const Array& target) {
   const Runs runs(tiling, sizeof(T));
   const View<const T*> from = Storage(source).elements<const T>();
   const View<T*> to = Storage(target).elements<T>();
-  const Array room = device::temporary(source.dtype, {device::concurrency(), buffer_elements(source)});
-  const View<T**> buffers = device::view<T**>(room, device::concurrency(), buffer_elements(source));
+  const Array room = device::temporary(source.dtype, {device::concurrency(), 2, buffer_elements(source)});
+  const auto buffers = device::view<T***>(room, device::concurrency(), 2, buffer_elements(source));
   const Index run = tiling.reading.run();
   const Index step = tiling.reading.step()[0];
   const Index ahead = std::max<Index>(4096 / (run * Index{sizeof(T)}), 1);
   const bool streams =
       is_worth_streaming(target.size_bytes()) && length(runs.places) * Index{sizeof(T)} >= 4 * line_bytes;
 
-  const auto read = [&](Index corner, T* __restrict buffer) {
-    for (Index r = 0; r < length(runs.read); ++r) {
-      if (step == 1 && run * Index{sizeof(T)} <= 4096 && r + ahead < length(runs.read)) {
-        prefetch(&from(corner + runs.read[to_size(r + ahead)]), run);
-      }
-      const Index first = corner + runs.read[to_size(r)];
-      for (Index i = 0; i < run; ++i) buffer[r * runs.pitch + i] = from(first + i * step);
+  const Index reads = length(runs.read);
+  const Index writes = length(runs.written);
+  const auto read = [&](Index corner, Index r, T* __restrict buffer) {
+    if (step == 1 && run * Index{sizeof(T)} <= 4096 && r + ahead < reads)
+      prefetch(&from(corner + runs.read[to_size(r + ahead)]), run);
+    const T* __restrict first = &from(corner + runs.read[to_size(r)]);
+    T* __restrict row = buffer + r * runs.pitch;
+    if (step == 1) {
+      for (Index i = 0; i < run; ++i) row[i] = first[i];
+    } else {
+      for (Index i = 0; i < run; ++i) row[i] = first[i * step];
     }
   };
-  const auto write = [&](Index corner, const T* __restrict buffer) {
+  const auto write = [&](Index corner, Index w, const T* __restrict buffer) {
     alignas(line_bytes) T gathered[piece + line_bytes];
     const Index count = length(runs.places);
-    for (const Runs::Written& written : runs.written) {
-      T* const first = &to(corner + written.offset);
-      // Pieces end on cache lines.
-      for (Index done = 0, end = bytes_to_line(first) / Index{sizeof(T)} + piece; done < count;
-           done = end, end += piece) {
-        const Index n = std::min(end, count) - done;
-        T* __restrict out = streams ? gathered : first + done;
-        const std::int32_t* places = &runs.places[to_size(done)];
-        const T* row = buffer + written.place;
-#pragma GCC unroll 4
-        for (Index i = 0; i < n; ++i) {
-          Index place = places[i];
-          asm("" : "+r"(place));  // Keeps out gather instructions, which Intel's microcode has made slow.
-          out[i] = row[place];
-        }
-        if (streams) stream_bytes(gathered, first + done, n * Index{sizeof(T)});
+    if (streams && w + 4 < writes) {  // The lines that a run shares with others are not streamed.
+      const T* const later = &to(corner + runs.written[to_size(w + 4)].offset);
+      for (const T* end : {later, later + count}) {
+        if (bytes_to_line(end) != 0) __builtin_prefetch(end, 1);
       }
     }
+    T* const first = &to(corner + runs.written[to_size(w)].offset);
+    const T* row = buffer + runs.written[to_size(w)].place;
+    // Pieces end on cache lines.
+    for (Index done = 0, end = bytes_to_line(first) / Index{sizeof(T)} + piece; done < count;
+         done = end, end += piece) {
+      const Index n = std::min(end, count) - done;
+      T* __restrict out = streams ? gathered : first + done;
+      const std::int32_t* places = &runs.places[to_size(done)];
+#pragma GCC unroll 4
+      for (Index i = 0; i < n; ++i) {
+        Index place = places[i];
+        asm("" : "+r"(place));  // Keeps out gather instructions, which Intel's microcode has made slow.
+        out[i] = row[place];
+      }
+      if (streams) stream_bytes(gathered, first + done, n * Index{sizeof(T)});
+    }
   };
-  device::for_each_share("miniapp::rearrange::tiles", tiling.corners.count(), device::concurrency(),
-                         [&](Index share, Index begin, Index end) {
-                           for (Index t = begin; t < end; ++t) {
-                             const Offsets<2> corner = tiling.corners(t);
-                             read(source.offset + corner[in_source], &buffers(share, 0));
-                             write(target.offset + corner[in_target], &buffers(share, 0));
-                           }
-                           finish_streaming();
-                         });
+  const auto move = [&](Index share, Index begin, Index end) {
+    for (Index t = begin; t <= end; ++t) {
+      const Index next = source.offset + tiling.corners(std::min(t, end - 1))[in_source];
+      const Index last = target.offset + tiling.corners(std::max(t - 1, begin))[in_target];
+      for (Index w = 0, r = 0; w < writes; ++w) {
+        for (; t < end && r * writes < (w + 1) * reads; ++r) read(next, r, &buffers(share, t % 2, 0));
+        if (t > begin) write(last, w, &buffers(share, 1 - t % 2, 0));
+      }
+    }
+    finish_streaming();
+  };
+  device::for_each_share("miniapp::rearrange::tiles", tiling.corners.count(), device::concurrency(), move);
 }
 
 }  // namespace
 
 Index cpu_workspace_bytes(const Array& from) {
-  return device::concurrency() * buffer_elements(from) * size_bytes(from.dtype);
+  return 2 * device::concurrency() * buffer_elements(from) * size_bytes(from.dtype);
 }
 
 void rearrange_on_cpu(const Array& from, const Array& to) {

@@ -141,10 +141,19 @@ class Task {
         const auto start = [&](int in) { return piece.start[in] + offsets_[in][r] + first * terms_.step[in]; };
         const Index count = std::min(together, piece.count - first);
         with_terms(start(in_a), step[in_a], start(in_b), step[in_b], count * n, [&](const auto& term, const T* x) {
-          for (Index k = 0; k < count; ++k) {
-            const Word position = piece.position + static_cast<Word>(first + k);
+          const auto of = [&](Index k, Index i) __attribute__((always_inline)) {
+            return fold.of(term(k * n + i), piece.position + static_cast<Word>(first + k));
+          };
+          Index k = 0;
+          for (; words_of<AnyFold> <= 2 && k + 4 <= count; k += 4) {  // Short rows cost more to start than to fold.
+            if (n <= 64) prefetch(x + k * n + prefetch_bytes / sizeof(T), 4 * n);
+            states_.take(r, n, [&](Index i) {
+              return fold.merge(fold.merge(of(k, i), of(k + 1, i)), fold.merge(of(k + 2, i), of(k + 3, i)));
+            });
+          }
+          for (; k < count; ++k) {
             if (n <= 64) prefetch(x + k * n + prefetch_bytes / sizeof(T), n);
-            states_.take(r, n, [&](Index i) { return fold.of(term(k * n + i), position); });
+            states_.take(r, n, [&](Index i) { return of(k, i); });
           }
         });
       }

@@ -1,94 +1,18 @@
 // Stencils for the CPU. A row of results is a weighted sum of shifted input rows, formed in vector registers and
-// stored once; the boundary is resolved once a row, and cell by cell only at a row's ends.
-#include <array>
-
+// stored once; the boundary is resolved once a row, and cell by cell only at a row's ends. Rows that follow
+// each other in memory are summed as one long row, whose ends are then mended.
 #include "device/loop.hpp"
+#include "kernels/stencil/cpu_sums.hpp"
 #include "kernels/stencil/pass.hpp"
-#include "kernels/streaming.hpp"
 
 namespace miniapp::kernels::stencil {
 namespace {
 
-template <class T>
-const Real<T>* as_reals(const T* values) {
-  return reinterpret_cast<const Real<T>*>(values);
-}
-
-template <std::size_t Packs, class Sum, class Number>
-inline void sum_packs(const Number* const* rows, const Sum* weights, Index taps, Index at, Number* out) {
-  std::array<Pack<Sum>, Packs> sums{};
-  for (Index t = 0; t < taps; ++t) {
-    const Number* row = rows[t] + at;
-    MINIAPP_UNROLL
-    for (std::size_t p = 0; p < Packs; ++p) sums[p] += weights[t] * load_pack<Sum>(row + p * pack_width<Sum>);
-  }
-  MINIAPP_UNROLL
-  for (std::size_t p = 0; p < Packs; ++p) store_pack<Sum>(sums[p], out + at + p * pack_width<Sum>);
-}
-
-// With the weights in registers, every row advances at an even pace, which keeps memory busiest. Returns how many of
-// the `n` results it made.
-template <std::size_t Taps, class Sum, class Number>
-Index sum_few_rows(const Number* const* shared_rows, const Sum* shared_weights, Index n, Number* out, bool stream) {
-  constexpr Index width = pack_width<Sum>;
-  if (n < width) return 0;
-  std::array<const Number*, Taps> rows;
-  std::array<Sum, Taps> weights;
-  std::copy_n(shared_rows, Taps, rows.begin());
-  std::copy_n(shared_weights, Taps, weights.begin());
-  const auto sum_at = [&](Index i) {
-    __builtin_prefetch(rows.back() + i + 4096 / sizeof(Number));  // The row most likely to come from memory.
-    Pack<Sum> sum = {};
-    MINIAPP_UNROLL
-    for (std::size_t t = 0; t < Taps; ++t) sum += weights[t] * load_pack<Sum>(rows[t] + i);
-    return sum;
-  };
-  const auto store_range = [&](Index begin, Index end) {
-    for (Index i = begin; i < end; i += width) {
-      const Index at = std::clamp<Index>(end - width, 0, i);  // The last pack overlaps the one before it.
-      store_pack<Sum>(sum_at(at), out + at);
-    }
-  };
-  Index done = 0;
-  if constexpr (std::is_same_v<Number, double>) {
-    constexpr Index line = line_bytes / sizeof(double);
-    if (stream && n >= 8 * line) {  // Whole lines only, and none that the ends' packs touch.
-      const Index head = bytes_to_line(out + width) / Index{sizeof(double)} + width;
-      store_range(0, head);
-      const Index tail = head + (n - width - head) / line * line;
-      for (done = head; done < tail; done += width) stream_pack(sum_at(done), out + done);
-    }
-  }
-  store_range(done, n);
-  return n;
-}
-
-// out[i] = the sum over t of weights[t] * rows[t][i], for i < count. Complex rows are summed as twice as many reals.
-template <class T, class Sum>
-void sum_rows(const std::vector<const Real<T>*>& rows, const std::vector<Sum>& weights, Index count, T* results,
-              bool stream) {
-  constexpr Index width = pack_width<Sum>;
-  auto* out = reinterpret_cast<Real<T>*>(results);
-  const Index n = is_complex_v<T> ? 2 * count : count;
-  const Index taps = length(weights);
-  Index i = 0;
-  if (taps == 5) i = sum_few_rows<5>(rows.data(), weights.data(), n, out, stream);
-  if (taps == 7) i = sum_few_rows<7>(rows.data(), weights.data(), n, out, stream);
-  for (; i + 8 * width <= n; i += 8 * width) sum_packs<8>(rows.data(), weights.data(), taps, i, out);
-  for (; i + 4 * width <= n; i += 4 * width) sum_packs<4>(rows.data(), weights.data(), taps, i, out);
-  // The last pack overlaps the one before it.
-  for (; n >= width && i < n; i += width) sum_packs<1>(rows.data(), weights.data(), taps, std::min(i, n - width), out);
-  for (; i < n; ++i) {
-    Sum sum = 0;
-    for (std::size_t t = 0; t < weights.size(); ++t) sum += weights[t] * rows[t][i];
-    out[i] = static_cast<Real<T>>(sum);
-  }
-}
-
-// Columns [begin, end) of one row of results.
+// Columns [begin, end) of the rows [top, bottom) of a plane of results.
 struct Segment {
   Index plane;
-  Index row;
+  Index top;
+  Index bottom;
   Index begin;
   Index end;
 };
@@ -108,9 +32,7 @@ void for_each_segment(const char* label, Index planes, Index rows, Index columns
     for (Index tile = first; tile < last; ++tile) {
       const Index top = tile / planes % bands * band;
       const Index left = tile / planes / bands * width;
-      for (Index row = top; row < std::min(top + band, rows); ++row) {
-        work(Segment{tile % planes, row, left, std::min(left + width, columns)});
-      }
+      work(Segment{tile % planes, top, std::min(top + band, rows), left, std::min(left + width, columns)});
     }
     finish_streaming();
   });
@@ -126,7 +48,7 @@ class TapWorker {
     View<const Stored**> in;
     View<T**> out;
     Rows rows;
-    Index rows_per_plane;
+    AxisWindow plane;  // The last axis of the rows.
     Columns columns;
     std::vector<RowTap> taps;
     Reading reading;
@@ -139,10 +61,94 @@ class TapWorker {
   }
 
   void operator()(const Segment& segment) {
-    row_ = segment.plane * job_.rows_per_plane + segment.row;
+    const AxisWindow& plane = job_.plane;
+    Index top = segment.bottom;  // The rows between these two read rows that follow each other.
+    Index bottom = segment.bottom;
+    if constexpr (std::is_same_v<Stored, T>) {
+      const Columns& columns = job_.columns;
+      if (job_.reading == Reading::value && segment.end - segment.begin == columns.extent() && columns.axis.size <= 9) {
+        top = std::clamp(-plane.first, segment.top, segment.bottom);
+        bottom = std::clamp(plane.extent - plane.first - plane.size + 1, top, segment.bottom);
+        if (top < bottom) sum_band(segment.plane * plane.results + top, bottom - top);
+      }
+    }
+    for (Index row = segment.top; row < top; ++row) sum_row(segment.plane * plane.results + row, segment);
+    for (Index row = bottom; row < segment.bottom; ++row) sum_row(segment.plane * plane.results + row, segment);
+  }
+
+ private:
+  static constexpr std::size_t widest = segment_bytes / sizeof(T);
+  static constexpr Index chunk = 2048 / sizeof(T);
+
+  // A column whose window meets the boundary.
+  struct End {
+    Index column;
+    Index done;                                          // Cells of the band, in whole rows.
+    Wide<T> beyond;                                      // What the cells beyond a constant boundary add.
+    std::vector<std::pair<const Stored*, double>> taps;  // From the band's first row.
+  };
+
+  void start_row(Index row) {
+    row_ = row;
     for (std::size_t t = 0; t < job_.taps.size(); ++t) {
       sources_[t] = starts_row(t) ? job_.rows.source(row_, job_.taps[t].row) : sources_[t - 1];
     }
+  }
+
+  void find_ends(Index inner_begin, Index inner_end) {
+    const Columns& columns = job_.columns;
+    ends_.resize(to_size(columns.extent() - (inner_end - inner_begin)));
+    for (Index e = 0; e < length(ends_); ++e) {
+      End& end = ends_[to_size(e)];
+      end.column = e < inner_begin ? e : e - inner_begin + inner_end;
+      end.done = 0;
+      end.beyond = {};
+      end.taps.clear();
+      for (std::size_t t = 0; t < job_.taps.size(); ++t) {
+        const Index column = columns.resolve(end.column + columns.shift(job_.taps[t].column));
+        if (column == outside || sources_[t] == outside) {
+          end.beyond += weights_[t] * job_.fill;
+        } else {
+          end.taps.emplace_back(&job_.in(sources_[t], column), weights_[t]);
+        }
+      }
+    }
+  }
+
+  // Whole rows, a chunk of cache lines at a time.
+  void sum_band(Index row, Index rows) {
+    start_row(row);
+    const Columns& columns = job_.columns;
+    const Index width = columns.extent();
+    const Index inner_begin = std::clamp<Index>(-columns.shift(0), 0, width);
+    const Index inner_end = std::clamp(width - columns.shift(columns.axis.size - 1), inner_begin, width);
+    find_ends(inner_begin, inner_end);
+    T* const out = &job_.out(row, 0);
+    const bool streams = is_worth_streaming(static_cast<Index>(job_.out.size() * sizeof(T)));
+    alignas(line_bytes) T room[chunk];
+    Index count = chunk - (line_bytes - bytes_to_line(out)) % line_bytes / Index{sizeof(T)};
+    for (Index first = 0; first < rows * width; first += count, count = chunk) {
+      count = std::min(count, rows * width - first);
+      T* const results = streams ? room : out + first;
+      const Index begin = std::max(first, inner_begin);
+      const Index inner = std::min(first + count, (rows - 1) * width + inner_end) - begin;
+      if (inner_begin < inner_end && inner > 0) {
+        point_at(begin);
+        sum_rows(shifted_, weights_, inner, results + (begin - first), false);
+      }
+      for (End& end : ends_) {
+        for (; end.column + end.done < first + count; end.done += width) {
+          Wide<T> sum = end.beyond;
+          for (const auto& [cells, weight] : end.taps) sum += weight * convert<Wide<T>>(cells[end.done]);
+          results[end.column + end.done - first] = convert<T>(sum);
+        }
+      }
+      if (streams) stream_bytes(room, out + first, count * Index{sizeof(T)});
+    }
+  }
+
+  void sum_row(Index row, const Segment& segment) {
+    start_row(row);
     // The columns whose windows stay inside can be summed where they lie, unless cells need converting.
     Index inner_begin = segment.end;
     Index inner_end = segment.end;
@@ -158,16 +164,18 @@ class TapWorker {
     sum_with_boundary(inner_end, segment.end);
   }
 
- private:
-  static constexpr std::size_t widest = segment_bytes / sizeof(T);
-
   bool starts_row(std::size_t t) const { return t == 0 || job_.taps[t].row != job_.taps[t - 1].row; }
 
-  void sum_in_place(Index begin, Index end) {
+  // `begin` counts from the start of the row, and may lie in a later one.
+  void point_at(Index begin) {
     for (std::size_t t = 0; t < job_.taps.size(); ++t) {
       const Index column = begin + job_.columns.shift(job_.taps[t].column);
-      shifted_[t] = as_reals(sources_[t] == outside ? fills_.data() : &job_.in(sources_[t], column));
+      shifted_[t] = as_reals(sources_[t] == outside ? fills_.data() : &job_.in(sources_[t], 0) + column);
     }
+  }
+
+  void sum_in_place(Index begin, Index end) {
+    point_at(begin);
     sum_rows(shifted_, weights_, end - begin, &job_.out(row_, begin),
              is_worth_streaming(static_cast<Index>(job_.out.size() * sizeof(T))));
   }
@@ -215,6 +223,7 @@ class TapWorker {
   std::vector<double> weights_;
   std::vector<Index> sources_;  // Each tap's input row.
   std::vector<const Real<T>*> shifted_;
+  std::vector<End> ends_;
   std::vector<T> fills_;
   std::vector<Wide<T>> line_;
   std::vector<Wide<T>> sums_;
@@ -226,19 +235,19 @@ void correlate_on_cpu(const Array& in, const Pass& pass, const Array& out) {
   Window window = merged(pass.window, 1);
   const Columns columns = Columns::take_from(window);
   const Rows rows(window.begin(), window.end());
-  const Index rows_per_plane = window.empty() ? 1 : window.back().results;
+  const AxisWindow plane = window.empty() ? AxisWindow{} : window.back();
   device::with_type(in.dtype, [&](auto zero) {
     using Worker = TapWorker<decltype(zero)>;
     using T = typename Worker::T;
     const typename Worker::Job job{device::view<const decltype(zero)**>(in, rows.extent(), columns.extent()),
                                    device::view<T**>(out, rows.results(), columns.results()),
                                    rows,
-                                   rows_per_plane,
+                                   plane,
                                    columns,
                                    by_row(pass.taps, columns.axis.size),
                                    pass.reading,
                                    pass.fill};
-    for_each_segment<T>("miniapp::stencil::rows", rows.results() / rows_per_plane, rows_per_plane, columns.results(),
+    for_each_segment<T>("miniapp::stencil::rows", rows.results() / plane.results, plane.results, columns.results(),
                         [&] { return Worker(job); });
   });
 }

@@ -7,6 +7,7 @@
 #include "core/slice.hpp"
 #include "device/loop.hpp"
 #include "kernels/stencil/pass.hpp"
+#include "kernels/turning.hpp"
 
 namespace miniapp::kernels {
 namespace stencil {
@@ -186,27 +187,65 @@ class SlabFilter {
   Array staging_;
 };
 
+void filter_as_it_lies(const Array& in, const Stencil& stencil, const Array& out, Variant variant) {
+  const Schedule plan = schedule(stencil, in.dtype, variant);
+  if (plan.thickness == 0)
+    return run_pass(in, stencil, plan.passes[0], stencil.window, Reading::value, stencil.fill, out, variant);
+  const SlabFilter slabs(in, stencil, plan, out, variant);
+  const Index extent = out.shape[plan.slab_axis];
+  for (Index begin = 0; begin < extent; begin += plan.thickness)
+    slabs.filter(begin, std::min(begin + plan.thickness, extent));
+}
+
+Index bytes_as_it_lies(const Stencil& stencil, DType input, Variant variant) {
+  const Schedule plan = schedule(stencil, input, variant);
+  const Index arrays = plan.arrays_between_passes() + (stencil.skip_nan ? 1 : 0) + (plan.slabs_are_contiguous ? 0 : 1);
+  return arrays * plan.slab_elements * size_bytes(inexact(input));
+}
+
+// The same weights for a window whose last two axes have traded places.
+Stencil turned(Stencil stencil, const Window& window) {
+  stencil.window = window;
+  if (!stencil.factors.empty()) std::swap(stencil.factors.end()[-2], stencil.factors.back());
+  const Index rows = window.back().size;
+  const Index columns = window.end()[-2].size;
+  for (Tap& tap : stencil.taps) {
+    const Index within = tap.cell % (rows * columns);
+    tap.cell += within % columns * rows + within / columns - within;
+  }
+  std::sort(stencil.taps.begin(), stencil.taps.end(), [](const Tap& a, const Tap& b) { return a.cell < b.cell; });
+  return stencil;
+}
+
+// A few taps cost less than the copies.
+std::optional<Turning> turning_of(const Stencil& stencil, Variant variant) {
+  return stencil.factors.empty() && cell_count(stencil.window) <= 9 ? std::nullopt
+                                                                    : Turning::of(stencil.window, variant);
+}
+
 }  // namespace
 }  // namespace stencil
 
-void correlate(const Array& in, const Stencil& stencil, const Array& out, Variant variant) {
+void correlate(const Array& in, const Stencil& filter, const Array& out, Variant variant) {
   if (out.size() == 0) return;
-  const stencil::Schedule plan = stencil::schedule(stencil, in.dtype, variant);
-  if (plan.thickness == 0) {
-    return stencil::run_pass(in, stencil, plan.passes[0], stencil.window, stencil::Reading::value, stencil.fill, out,
-                             variant);
-  }
-  const stencil::SlabFilter slabs(in, stencil, plan, out, variant);
-  const Index extent = out.shape[plan.slab_axis];
-  for (Index begin = 0; begin < extent; begin += plan.thickness) {
-    slabs.filter(begin, std::min(begin + plan.thickness, extent));
-  }
+  const std::optional<Turning> turning = stencil::turning_of(filter, variant);
+  if (!turning) return stencil::filter_as_it_lies(in, filter, out, variant);
+  turning->run(
+      {in}, {out},
+      [&](const Turning::Arrays& inputs, const Window& window, const Turning::Arrays& results, bool is_turned) {
+        Stencil slab = is_turned ? stencil::turned(filter, window) : filter;
+        slab.window = window;
+        stencil::filter_as_it_lies(inputs[0], slab, results[0], variant);
+      });
 }
 
-Index workspace_bytes(const Stencil& stencil, DType input, Variant variant) {
-  const stencil::Schedule plan = stencil::schedule(stencil, input, variant);
-  const Index arrays = plan.arrays_between_passes() + (stencil.skip_nan ? 1 : 0) + (plan.slabs_are_contiguous ? 0 : 1);
-  return arrays * plan.slab_elements * size_bytes(inexact(input));
+Index workspace_bytes(const Stencil& filter, DType input, Variant variant) {
+  const Index bytes = stencil::bytes_as_it_lies(filter, input, variant);
+  const std::optional<Turning> turning = stencil::turning_of(filter, variant);
+  if (!turning) return bytes;
+  return std::max(bytes,
+                  turning->workspace_bytes(size_bytes(input), size_bytes(inexact(input))) +
+                      stencil::bytes_as_it_lies(stencil::turned(filter, turning->turned_window()), input, variant));
 }
 
 }  // namespace miniapp::kernels

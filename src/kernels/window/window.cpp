@@ -1,3 +1,4 @@
+#include "kernels/turning.hpp"
 #include "kernels/window/sweep.hpp"
 
 namespace miniapp::kernels {
@@ -9,21 +10,58 @@ std::vector<Folding> foldings_of(const MovingWindow& job) {
   return foldings(job.measures, job.in.dtype, cell_count(job.window));
 }
 
-}  // namespace
+std::optional<Turning> turning_of(const MovingWindow& job, Variant variant) {
+  return job.gather ? std::nullopt : Turning::of(job.window, variant);
+}
 
-void move_window(const MovingWindow& job, Variant variant) {
-  if (is_empty(job)) return;
+std::vector<Array*> results_of(MovingWindow& job) {
+  std::vector<Array*> results;
+  for (auto& result : job.measures.results) results.push_back(&result.second);
+  if (job.median) results.push_back(&*job.median);
+  return results;
+}
+
+void move_as_it_lies(const MovingWindow& job, Variant variant) {
   for (const Folding& folding : foldings_of(job)) windows::fold_windows(job, folding, variant);
   if (job.median) windows::find_medians(job, variant);
   if (job.gather) windows::gather_cells(job, variant);
 }
 
-Index workspace_bytes(const MovingWindow& job, Variant variant) {
-  if (is_empty(job)) return 0;
+Index bytes_as_it_lies(const MovingWindow& job, Variant variant) {
   Index most = job.median ? windows::median_workspace_bytes(job, variant) : 0;
   for (const Folding& folding : foldings_of(job))
     most = std::max(most, windows::fold_workspace_bytes(job, folding, variant));
   return most;
+}
+
+}  // namespace
+
+void move_window(const MovingWindow& job, Variant variant) {
+  if (is_empty(job)) return;
+  const std::optional<Turning> turning = turning_of(job, variant);
+  if (!turning) return move_as_it_lies(job, variant);
+  MovingWindow slab = job;
+  const std::vector<Array*> places = results_of(slab);
+  Turning::Arrays all;
+  for (const Array* result : places) all.push_back(*result);
+  turning->run({job.in}, all, [&](const auto& inputs, const Window& window, const auto& results, bool /*is_turned*/) {
+    slab.in = inputs[0];
+    slab.window = window;
+    for (std::size_t r = 0; r < places.size(); ++r) *places[r] = results[r];
+    move_as_it_lies(slab, variant);
+  });
+}
+
+Index workspace_bytes(const MovingWindow& job, Variant variant) {
+  if (is_empty(job)) return 0;
+  const std::optional<Turning> turning = turning_of(job, variant);
+  if (!turning) return bytes_as_it_lies(job, variant);
+  MovingWindow slab = job;
+  slab.window = turning->turned_window();
+  Index result_bytes = 0;
+  for (const Array* result : results_of(slab)) result_bytes += size_bytes(result->dtype);
+  return std::max(bytes_as_it_lies(job, variant),
+                  turning->workspace_bytes(size_bytes(job.in.dtype), result_bytes) + bytes_as_it_lies(slab, variant));
 }
 
 }  // namespace miniapp::kernels

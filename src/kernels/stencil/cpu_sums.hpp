@@ -1,0 +1,88 @@
+// Weighted sums of rows in the CPU's vector registers.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "kernels/scalar.hpp"
+#include "kernels/streaming.hpp"
+
+namespace miniapp::kernels::stencil {
+
+template <class T>
+const Real<T>* as_reals(const T* values) {
+  return reinterpret_cast<const Real<T>*>(values);
+}
+
+template <std::size_t Packs, class Sum, class Number>
+inline void sum_packs(const Number* const* rows, const Sum* weights, Index taps, Index at, Number* out) {
+  std::array<Pack<Sum>, Packs> sums{};
+  for (Index t = 0; t < taps; ++t) {
+    const Number* row = rows[t] + at;
+    MINIAPP_UNROLL
+    for (std::size_t p = 0; p < Packs; ++p) sums[p] += weights[t] * load_pack<Sum>(row + p * pack_width<Sum>);
+  }
+  MINIAPP_UNROLL
+  for (std::size_t p = 0; p < Packs; ++p) store_pack<Sum>(sums[p], out + at + p * pack_width<Sum>);
+}
+
+// With the weights in registers, every row advances at an even pace, which keeps memory busiest. Returns how many of
+// the `n` results it made.
+template <std::size_t Taps, class Sum, class Number>
+Index sum_few_rows(const Number* const* shared_rows, const Sum* shared_weights, Index n, Number* out, bool stream) {
+  constexpr Index width = pack_width<Sum>;
+  if (n < width) return 0;
+  std::array<const Number*, Taps> rows;
+  std::array<Sum, Taps> weights;
+  std::copy_n(shared_rows, Taps, rows.begin());
+  std::copy_n(shared_weights, Taps, weights.begin());
+  const auto sum_at = [&](Index i) {
+    __builtin_prefetch(rows.back() + i + 4096 / sizeof(Number), 0, 2);  // The row most likely to come from memory.
+    Pack<Sum> sum = {};
+    MINIAPP_UNROLL
+    for (std::size_t t = 0; t < Taps; ++t) sum += weights[t] * load_pack<Sum>(rows[t] + i);
+    return sum;
+  };
+  const auto store_range = [&](Index begin, Index end) {
+    for (Index i = begin; i < end; i += width) {
+      const Index at = std::clamp<Index>(end - width, 0, i);  // The last pack overlaps the one before it.
+      store_pack<Sum>(sum_at(at), out + at);
+    }
+  };
+  Index done = 0;
+  if constexpr (std::is_same_v<Number, double>) {
+    constexpr Index line = line_bytes / sizeof(double);
+    if (stream && n >= 8 * line) {  // Whole lines only, and none that the ends' packs touch.
+      const Index head = bytes_to_line(out + width) / Index{sizeof(double)} + width;
+      store_range(0, head);
+      const Index tail = head + (n - width - head) / line * line;
+      for (done = head; done < tail; done += width) stream_pack(sum_at(done), out + done);
+    }
+  }
+  store_range(done, n);
+  return n;
+}
+
+// out[i] = the sum over t of weights[t] * rows[t][i], for i < count. Complex rows are summed as twice as many reals.
+template <class T, class Sum>
+void sum_rows(const std::vector<const Real<T>*>& rows, const std::vector<Sum>& weights, Index count, T* results,
+              bool stream) {
+  constexpr Index width = pack_width<Sum>;
+  auto* out = reinterpret_cast<Real<T>*>(results);
+  const Index n = is_complex_v<T> ? 2 * count : count;
+  const Index taps = length(weights);
+  Index i = 0;
+  if (taps == 5) i = sum_few_rows<5>(rows.data(), weights.data(), n, out, stream);
+  if (taps == 7) i = sum_few_rows<7>(rows.data(), weights.data(), n, out, stream);
+  for (; i + 8 * width <= n; i += 8 * width) sum_packs<8>(rows.data(), weights.data(), taps, i, out);
+  for (; i + 4 * width <= n; i += 4 * width) sum_packs<4>(rows.data(), weights.data(), taps, i, out);
+  // The last pack overlaps the one before it.
+  for (; n >= width && i < n; i += width) sum_packs<1>(rows.data(), weights.data(), taps, std::min(i, n - width), out);
+  for (; i < n; ++i) {
+    Sum sum = 0;
+    for (std::size_t t = 0; t < weights.size(); ++t) sum += weights[t] * rows[t][i];
+    out[i] = static_cast<Real<T>>(sum);
+  }
+}
+
+}  // namespace miniapp::kernels::stencil
