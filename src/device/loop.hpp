@@ -101,6 +101,13 @@ void for_each(const char* label, Index n, const Body& body) {
   for_each(label, 1, 1, n, detail::LastOne<Body>{body});
 }
 
+// As for_each(), in fewer of a GPU's registers than an MDRangePolicy takes.
+template <int Resident, class Body>
+void for_each_thread(const char* label, Index n, const Body& body) {
+  using Bounds = Kokkos::LaunchBounds<detail::gpu_block, Resident>;
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>, Bounds>(0, n), body);
+}
+
 // The elements of one GPU thread. They lie a warp's width apart, so that each load and store coalesces.
 template <int Count>
 struct Lanes {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "device/loop.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/storage.hpp"
 #include "kernels/walk.hpp"
 
@@ -95,7 +96,7 @@ class Operand : public Storage {
   static void prefetch_ahead(const View<Stored*>& stored, Index at, Index count) {
     constexpr Index ahead = 4096 / sizeof(Stored);
     if (at + ahead + count > device::extent(stored, 0)) return;
-    for (Index i = 0; i < count; i += 64 / Index{sizeof(Stored)}) __builtin_prefetch(&stored(at + ahead + i), 0, 2);
+    prefetch(&stored(at + ahead), count);
   }
 
   Walk<1> walk_;

@@ -40,11 +40,4 @@ inline void store_pack(Pack<T> values, Stored* to) {
   std::memcpy(to, &stored, sizeof stored);
 }
 
-// Asks for `count` elements to be brought into the second-level cache, which can have more on their way than
-// the first.
-template <class T>
-inline void prefetch(const T* first, Index count) {
-  for (Index i = 0; i < count; i += 64 / Index{sizeof(T)}) __builtin_prefetch(first + i, 0, 2);
-}
-
 }  // namespace miniapp::kernels

@@ -1,7 +1,7 @@
 // The definition and the variant for a GPU add each cell of each cloud atomically.
 #include "kernels/bin/clouds.hpp"
+#include "kernels/bin/team_clouds.hpp"
 #include "kernels/cloud/rows.hpp"
-#include "kernels/cloud/team.hpp"
 
 namespace miniapp::kernels::binning {
 namespace {
@@ -86,9 +86,8 @@ struct DepositTeam {
       if (i >= to.points.count || !to.admits(i, all.locate(p, to.rulers, i))) all.leave_out(p);
     });
     device::barrier(team);
-    all.for_each_column(team, [&](int p, int /*k*/, const auto& for_each_cell) {
-      to.add(to.tally.copy_of(first + p), first + p, for_each_cell);
-    });
+    all.for_each_column(
+        team, [&](int p, const auto& for_each_cell) { to.add(to.tally.copy_of(first + p), first + p, for_each_cell); });
   }
 };
 

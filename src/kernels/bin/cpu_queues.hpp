@@ -7,6 +7,7 @@
 
 #include "kernels/bin/sorting.hpp"
 #include "kernels/cloud/cpu_block.hpp"
+#include "kernels/prefetch.hpp"
 
 namespace miniapp::kernels::clouds {
 
@@ -60,9 +61,9 @@ class Queues {
     const double* const grid = grid_.data();
     const Index prefetched = sorting_.queues > 1 ? n - ahead : 0;
     for (Index i = 0; i < n; ++i) {
-      __builtin_prefetch(records.data() + i * width + 256, 0, 2);
+      prefetch(records.data() + i * width + 256);
       if (i < prefetched)
-        cloud(i + ahead).template for_each_cell<Rank - 1>([&](Share row) { __builtin_prefetch(grid + row.at, 0, 2); });
+        cloud(i + ahead).template for_each_cell<Rank - 1>([&](Share row) { prefetch(grid + row.at); });
       serve(cloud(i), records.data() + i * width + 1 + Rank);
     }
   }

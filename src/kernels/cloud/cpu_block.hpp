@@ -41,8 +41,7 @@ struct InnerCloud {
     for (int a = 0; a < Rank; ++a) {
       const double fraction = fractions[a * apart];
       MINIAPP_UNROLL
-      for (int k = 0; k < Width; ++k)
-        parts[a][k] = part_at<Width>(fraction - (Width == 3 && fraction >= 0.5 ? 1 : 0), k);
+      for (int k = 0; k < Width; ++k) parts[a][k] = inner_part<Width>(fraction, k);
     }
     const auto along = [&](int a, int k) { return Share{k * strides[to_size(a)], parts[a][k]}; };
     clouds::for_each_cell<Width, Axes>({corner, 1}, along, use);
@@ -115,7 +114,7 @@ class Block {
       fractions[i] = place.fraction;
     }
     for (Index i = 0; i < block_size; ++i) {
-      const double lowest = cells[i] - (Width == 3 && fractions[i] < 0.5 ? 1 : 0);
+      const double lowest = lowest_cell<Width>({cells[i], fractions[i]});
       const double corner = corners_[i] + (ruler.first + lowest * ruler.stride);
       corners_[i] = lesser(lowest, ruler.cells - Width - lowest) >= 0 ? corner : not_a_number;
     }

@@ -28,6 +28,17 @@ KOKKOS_FORCEINLINE_FUNCTION double part_at(double offset, int k) {
   return k == 1 ? 0.75 - offset * offset : 0.5 * side * side;
 }
 
+// The first cell of a cloud that meets no edge, and the part of its cell k.
+template <int Width>
+KOKKOS_FORCEINLINE_FUNCTION double lowest_cell(Place place) {
+  return Width == 3 && place.fraction < 0.5 ? place.cell - 1 : place.cell;
+}
+
+template <int Width>
+KOKKOS_FORCEINLINE_FUNCTION double inner_part(double fraction, int k) {
+  return part_at<Width>(Width == 3 && fraction >= 0.5 ? fraction - 1 : fraction, k);
+}
+
 // One axis. Whole numbers are doubles until the end, since AVX2 has little arithmetic on 64-bit integers.
 struct Ruler {
   Operand of;  // The points' coordinates.

@@ -4,6 +4,7 @@
 
 #include "device/loop.hpp"
 #include "kernels/covariance/moments.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/streaming.hpp"
 
 namespace miniapp::kernels::covariance_field {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/loop.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/rearrange/tiling.hpp"
 #include "kernels/streaming.hpp"
 

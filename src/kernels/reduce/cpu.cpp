@@ -3,6 +3,7 @@
 #include "device/loop.hpp"
 #include "kernels/fold_block.hpp"
 #include "kernels/pack.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/reduce/job.hpp"
 
 namespace miniapp::kernels::reducing {

@@ -1,6 +1,7 @@
 // Sampling for the CPU: a block's clouds are found in vector registers. While its points are served, the rows that
 // those of the next block need are on their way to the second-level cache.
 #include "kernels/cloud/cpu_block.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/sample/field.hpp"
 
 namespace miniapp::kernels::sampling {
@@ -41,7 +42,7 @@ __attribute__((flatten)) void sample_run(const Field<T> field, Index begin, Inde
     for (Index i = 0; i < std::min(block_size, end - first); ++i) {
       if (!is_nan(next->corner(i))) {
         next->inner(i, strides, components).template for_each_cell<Rank - 1>([&](Share row) {
-          __builtin_prefetch(field.grid.data() + row.at, 0, 2);
+          prefetch(field.grid.data() + row.at);
         });
       }
       if (is_nan(block->corner(i))) {

@@ -15,13 +15,11 @@ struct Field {
 
   KOKKOS_FORCEINLINE_FUNCTION Index points() const { return device::extent(result, 0); }
 
-  KOKKOS_FORCEINLINE_FUNCTION double beyond(Index c) const { return is_complex && c % 2 == 1 ? 0 : fill; }
-
   // for_each_cell(use) calls use(share) for each cell of the point's cloud.
   template <class ForEachCell>
   KOKKOS_FORCEINLINE_FUNCTION void store(Index point, bool is_inside, const ForEachCell& for_each_cell) const {
     for (Index c = 0; c < device::extent(result, 1); ++c) {
-      double sum = beyond(c);
+      double sum = is_complex && c % 2 == 1 ? 0 : fill;
       if (is_inside) {
         sum = 0;
         for_each_cell([&](clouds::Share share) { sum += clouds::part_of(share.part, grid(share.at, c)); });

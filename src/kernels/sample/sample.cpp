@@ -3,7 +3,7 @@
 #include "kernels/sample/sample.hpp"
 
 #include "kernels/cloud/rows.hpp"
-#include "kernels/cloud/team.hpp"
+#include "kernels/sample/columns.hpp"
 #include "kernels/sample/field.hpp"
 
 namespace miniapp::kernels {
@@ -69,45 +69,46 @@ struct SampleAny {
 };
 
 template <class T, int Width, int Rank>
-struct SampleTeam {
-  using Clouds = clouds::TeamClouds<Width, Rank>;
-  using Sums = device::Scratch<double[clouds::team_points][std::size_t{Width}]>;
+struct SampleByCrew {
+  using Crew = device::Crew<Width>;
 
   Field<T> field;
+  clouds::HeldRulers rulers;
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
-    const Clouds all(team);
-    const Sums sums(team.team_scratch(0));
-    const Index first = number * clouds::team_points;
-    const auto points = Kokkos::TeamThreadRange(team, int{clouds::team_points});
-    Kokkos::parallel_for(points, [&](int p) { all.locate(p, field.rulers, lesser(first + p, field.points() - 1)); });
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index thread) const {
+    const Crew crew(thread);
+    const Index point = lesser(crew.item(), field.points() - 1);
+    const bool stores = crew.leads() && crew.item() == point;
+    const clouds::Columns<Width, Rank> columns(rulers, point);
+    MINIAPP_DO_NOT_UNROLL
     for (Index c = 0; c < device::extent(field.result, 1); ++c) {
-      device::barrier(team);
-      all.for_each_column(team, [&](int p, int k, const auto& for_each_cell) {
-        double sum = 0;
-        for_each_cell([&](clouds::Share share) {
+      double sum = 0;
+      if (columns.exist()) {
+        columns.for_each(crew, [&](clouds::Share share) {
           const double value = field.grid(share.at, c);  // Loaded in any case, so that all are in flight together.
           sum += clouds::part_of(share.part, value);
         });
-        sums(p, k) = sum;
-      });
-      device::barrier(team);
-      Kokkos::parallel_for(points, [&](int p) {
-        if (first + p >= field.points()) return;
-        double sum = all.has(p) ? 0 : field.beyond(c);
-        for (int k = 0; k < Width && all.has(p); ++k) sum += sums(p, k);
-        field.result(first + p, c) = static_cast<T>(sum);
-      });
+      }
+      sum = Crew::sum(sum);
+      if (stores && columns.exist()) field.result(point, c) = static_cast<T>(sum);
     }
+    if (stores && !columns.exist()) sample_alone(point);
+  }
+
+  MINIAPP_OUT_OF_LINE void sample_alone(Index point) const {
+    const clouds::SmallCloud<Width, Rank> cloud(rulers, point);
+    field.store(point, cloud.is_inside(), [&](const auto& use) { cloud.for_each(use); });
   }
 };
 
 template <class T>
-void sample_as(const Sampling& job, const clouds::Rulers& rulers, Variant variant) {
+void sample_as(const Sampling& job, const std::vector<Ruler>& rulers, Variant variant) {
+  const device::Table<Ruler> table(rulers);
   const Index points = job.axes.front().at.size();
   const Index components = job.result.size_bytes() / points / Index{sizeof(T)};
   const Field<T> field{
-      rulers, device::view<const T**>(job.grid, job.grid.size_bytes() / components / Index{sizeof(T)}, components),
+      table.view(),
+      device::view<const T**>(job.grid, job.grid.size_bytes() / components / Index{sizeof(T)}, components),
       device::view<T**>(job.result, points, components), static_cast<T>(job.fill), is_complex(job.grid.dtype)};
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud);
@@ -118,10 +119,9 @@ void sample_as(const Sampling& job, const clouds::Rulers& rulers, Variant varian
       return device::for_each("miniapp::sample::plain", points, SampleAny<T, width>{field});
     }
     clouds::with_constant(length(job.axes), [&](auto rank) {
-      using Kernel = SampleTeam<T, decltype(constant)::value, decltype(rank)::value>;
-      device::for_each_team<clouds::team_points, 10>(
-          "miniapp::sample::teams", device::ceil_div(points, clouds::team_points),
-          Kernel::Clouds::scratch_bytes() + Kernel::Sums::shmem_size(), Kernel{field});
+      using Kernel = SampleByCrew<T, decltype(constant)::value, decltype(rank)::value>;
+      device::for_each_thread<3>("miniapp::sample::crews", Kernel::Crew::threads_for(points),
+                                 Kernel{field, clouds::HeldRulers(rulers)});
     });
   });
 }
@@ -133,8 +133,7 @@ void sample(const Sampling& job, Variant variant) {
   using namespace sampling;
   if (job.result.size() == 0) return;
   const device::Table<double> nodes(all_nodes(job));
-  const device::Table<Ruler> rulers(rulers_of(job, nodes.view().data()));
-  (is_single(job.grid.dtype) ? sample_as<float> : sample_as<double>)(job, rulers.view(), variant);
+  (is_single(job.grid.dtype) ? sample_as<float> : sample_as<double>)(job, rulers_of(job, nodes.view().data()), variant);
 }
 
 void find_rows(const Sampling& job, const Array& subscripts, const Array& rows) {

@@ -3,6 +3,7 @@
 // into a group of result rows at a time. In both directions a load serves several results.
 #include "device/loop.hpp"
 #include "kernels/pack.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/stencil/pass.hpp"
 
 namespace miniapp::kernels::stencil {

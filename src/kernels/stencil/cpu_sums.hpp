@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "kernels/prefetch.hpp"
 #include "kernels/scalar.hpp"
 #include "kernels/streaming.hpp"
 
@@ -37,7 +38,7 @@ Index sum_few_rows(const Number* const* shared_rows, const Sum* shared_weights, 
   std::copy_n(shared_rows, Taps, rows.begin());
   std::copy_n(shared_weights, Taps, weights.begin());
   const auto sum_at = [&](Index i) {
-    __builtin_prefetch(rows.back() + i + 4096 / sizeof(Number), 0, 2);  // The row most likely to come from memory.
+    prefetch(rows.back() + i + 4096 / sizeof(Number));  // The row most likely to come from memory.
     Pack<Sum> sum = {};
     MINIAPP_UNROLL
     for (std::size_t t = 0; t < Taps; ++t) sum += weights[t] * load_pack<Sum>(rows[t] + i);

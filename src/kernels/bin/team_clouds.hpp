@@ -41,7 +41,7 @@ class TeamClouds {
   KOKKOS_FORCEINLINE_FUNCTION void leave_out(int p) const { at_(0, 0, p) = -1; }
   KOKKOS_FORCEINLINE_FUNCTION bool has(int p) const { return at_(0, 0, p) >= 0; }
 
-  // Calls use(p, k, for_each_cell) for each point that is in, and each cell k of its cloud on the last axis.
+  // Calls use(p, for_each_cell) for each point that is in, and each cell of its cloud on the last axis.
   template <class Use>
   KOKKOS_FORCEINLINE_FUNCTION void for_each_column(const device::Team& team, const Use& use) const {
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, team_points * Width), [&](int item) {
@@ -49,7 +49,7 @@ class TeamClouds {
       const int last = item - p * Width;
       if (!has(p)) return;
       const auto along = [&](int a, int k) { return Share{at_(a, k, p), parts_(a, k, p)}; };
-      use(p, last, [&](const auto& take) { for_each_cell<Width, Rank - 1>(along(Rank - 1, last), along, take); });
+      use(p, [&](const auto& take) { for_each_cell<Width, Rank - 1>(along(Rank - 1, last), along, take); });
     });
   }
 
