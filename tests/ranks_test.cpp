@@ -130,6 +130,17 @@ stages:
   EXPECT_THAT(miniapp(3, "back.yaml"), says({"exit 0"}));
 }
 
+// The checkpoint's time limit ends a stage that would show a bar for hours.
+TEST_F(Ranks, ALogGetsNoProgressBar) {
+  put("deck.yaml", R"yaml(checkpoint: {file: state.h5}
+stages:
+  - generate: {shape: [64, 64], arrays: {u: uniform(1)}}
+  - stencil: {in: u, kernel: box, size: 3, steps: 1000000000, out: u})yaml");
+  const std::string log = miniapp(2, "--walltime 4 deck.yaml");
+  EXPECT_THAT(log, says({"exit 75", "generate"}));
+  EXPECT_EQ(log.find('\x1B'), std::string::npos) << log;
+}
+
 TEST_F(Ranks, AnErrorOnAnyRankEndsTheJobWithOneLine) {
   std::string table = "a\n";
   for (int row = 0; row < 9; ++row) table += row == 7 ? "2.5\n" : "1\n";

@@ -28,7 +28,9 @@ std::string describe_progress(const std::string& stage, double seconds, bool wit
 
 Console::Style Console::style_of_standard_output() {
   const char* kind = std::getenv("TERM");
-  return isatty(STDOUT_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb") ? terminal : log;
+  // Open MPI's launcher gives its ranks a terminal for their output, wherever that goes, but not for their errors.
+  const bool is_terminal = isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+  return is_terminal && (kind == nullptr || std::string_view(kind) != "dumb") ? terminal : log;
 }
 
 Console::Console(std::ostream& out, std::ostream& errors, const Style& style)
