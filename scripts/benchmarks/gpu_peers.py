@@ -133,6 +133,7 @@ def _as_cupy(answer: Array) -> tuple[Array, ...]:
 
 def _peers(formula: Callable[..., Any], with_cupy: Callable[..., Any], *arrays: Array) -> Peers:
     if arrays[0].dtype.kind != "c":  # PyTorch does not compile complex arithmetic.
+        torch.compiler.reset()  # All partials count as one function, and a ninth form of it would run uncompiled.
         compiled = torch.compile(partial(formula, torch), dynamic=False)
         yield Peer("torch.compile", partial(_waited, compiled, *map(torch.from_dlpack, arrays)), _as_cupy)
     yield Peer("jax.jit", partial(_waited, jax.jit(partial(formula, jnp)), *map(jnp.from_dlpack, arrays)), _as_cupy)
