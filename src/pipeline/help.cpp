@@ -21,7 +21,7 @@ std::string describe_options(const std::vector<deck::Option>& options, std::size
     if (option.need == deck::Option::required) text += " (required)";
     if (!option.default_value.empty()) text += fmt::format(" (default {})", option.default_value);
     if (!option.choices.empty()) text += fmt::format("\n{:29}one of: {}", "", fmt::join(option.choices, " "));
-    text += "\n" + describe_options(option.member_options, indent + 2);
+    text.append("\n").append(describe_options(option.member_options, indent + 2));
   }
   return text;
 }

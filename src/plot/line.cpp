@@ -39,7 +39,9 @@ class Path {
   // A piece of no length shows a lone point, by its round cap.
   void flush() {
     data_ += fmt::format("{}{} {}{}", starts_anew_ ? 'M' : 'L', pixels(x_), pixels(ys_[0]), starts_anew_ ? "h0" : "");
-    for (std::size_t i = 1; i < ys_.size(); ++i) data_ += ys_[i] == ys_[i - 1] ? "" : "V" + pixels(ys_[i]);
+    for (std::size_t i = 1; i < ys_.size(); ++i) {
+      if (ys_[i] != ys_[i - 1]) data_.append("V").append(pixels(ys_[i]));
+    }
     is_open_ = false;
   }
 

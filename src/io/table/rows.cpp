@@ -72,7 +72,8 @@ bool Rows::next() {
         const std::optional<std::string_view> more = lines_.next();
         if (!more || joined_.size() > Lines::longest) throw error("a quote that opens here is never closed");
         joined_.append("\n").append(*more);
-        closed = closing_quote("\"" + std::string(*more), 0) != std::string::npos && split(joined_, separator_, cells_);
+        closed = closing_quote(std::string("\"").append(*more), 0) != std::string::npos &&
+                 split(joined_, separator_, cells_);
       }
     }
     if (std::any_of(cells_.begin(), cells_.end(), [](std::string_view cell) { return !cell.empty(); })) return true;

@@ -134,7 +134,7 @@ Sums collected(const Sums& own, const Binning& job, Array& memory) {
       "miniapp::bin::pack", device::is_gpu && fields.has_spread() ? own.cells() : 0,
       KOKKOS_LAMBDA(Index cell) { own.records(0, cell, width - 1) = own.origins(0, cell); });
   memory = job.collect(memory.front({own.cells(), width}));
-  const Sums all = Sums::over(static_cast<double*>(memory.data()), fields, memory.shape[0], memory.shape[1], false);
+  Sums all = Sums::over(static_cast<double*>(memory.data()), fields, memory.shape[0], memory.shape[1], false);
   device::for_each(
       "miniapp::bin::heaviest", fields.has_spread() ? all.cells() : 0, KOKKOS_LAMBDA(Index cell) {
         const auto weight = [&](Index copy) { return std::fabs(all.records(copy, cell, fields.total_weight())); };
