@@ -9,6 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "device/loop.hpp"
 #include "device/views.hpp"
 
 namespace miniapp::device {
@@ -129,7 +130,12 @@ Index free_gpu_bytes([[maybe_unused]] Index processes_on_node) {
 
 void fill_bytes(const Buffer& buffer, unsigned char byte) {
   const View<unsigned char*> bytes(static_cast<unsigned char*>(buffer.memory.get()), to_size(buffer.size_bytes));
-  Kokkos::deep_copy(Space(), bytes, byte);
+  if constexpr (is_gpu) {
+    Kokkos::deep_copy(Space(), bytes, byte);
+  } else {  // Kokkos would store one byte at a time.
+    for_each_share("miniapp::fill", buffer.size_bytes, concurrency(),
+                   [&](Index /*share*/, Index begin, Index end) { std::fill_n(&bytes(begin), end - begin, byte); });
+  }
 }
 
 void copy_bytes(const Array& from, const Array& to) { Kokkos::deep_copy(bytes_of(to), bytes_of(from)); }
