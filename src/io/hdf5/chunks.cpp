@@ -90,35 +90,35 @@ std::optional<GzipChunks> GzipChunks::of(const Id& creation, const Shape& chunk,
   return options == 0 && filters.size() == (chunks.is_shuffled_ ? 2 : 1) ? std::optional(chunks) : std::nullopt;
 }
 
-std::vector<std::byte> GzipChunks::read(const Id& dataset, const std::vector<hsize_t>& corner,
-                                        std::mutex& mutex) const {
-  std::vector<std::byte> packed;
-  {
-    const std::lock_guard lock(mutex);
-    start();
-    hsize_t size = 0;
-    if (H5Dget_chunk_storage_size(dataset, corner.data(), &size) < 0 || size == 0 ||
-        size > 2 * elements_ * element_bytes_)
-      return {};
-    packed.resize(size);
-    std::uint32_t skipped = 0;
-    if (H5Dread_chunk(dataset, H5P_DEFAULT, corner.data(), &skipped, packed.data()) < 0 || skipped != 0) return {};
+const std::byte* GzipChunks::read(const Id& dataset, const std::vector<hsize_t>& corner, std::mutex& mutex) const {
+  const std::size_t plain_size = elements_ * element_bytes_;
+  std::unique_lock lock(mutex);
+  start();
+  hsize_t size = 0;
+  if (H5Dget_chunk_storage_size(dataset, corner.data(), &size) < 0 || size == 0 || size > 2 * plain_size)
+    return nullptr;
+  auto& [packed, plain] = rooms_[std::this_thread::get_id()];
+  if (packed.size() < size) {
+    packed = std::vector<std::byte>();  // Or the old and the new would be held at once.
+    packed.resize(std::max<std::size_t>(size, is_shuffled_ ? plain_size : 0));
   }
+  std::uint32_t skipped = 0;
+  if (H5Dread_chunk(dataset, H5P_DEFAULT, corner.data(), &skipped, packed.data()) < 0 || skipped != 0) return nullptr;
+  lock.unlock();
+
   thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  std::vector<std::byte> plain(elements_ * element_bytes_);
-  if (!inflater || libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), plain.data(), plain.size(),
-                                              nullptr) != LIBDEFLATE_SUCCESS)
-    return {};
-  if (!is_shuffled_) return plain;
-  packed = std::vector<std::byte>();
-  packed.resize(plain.size());
+  plain.resize(plain_size);
+  if (!inflater || libdeflate_zlib_decompress(inflater.get(), packed.data(), size, plain.data(), plain_size, nullptr) !=
+                       LIBDEFLATE_SUCCESS)
+    return nullptr;
+  if (!is_shuffled_) return plain.data();
   const auto undo = element_bytes_ == 2   ? unshuffle<2>
                     : element_bytes_ == 4 ? unshuffle<4>
                     : element_bytes_ == 8 ? unshuffle<8>
                                           : unshuffle<0>;
   undo(plain.data(), elements_, element_bytes_, packed.data());
-  return packed;
+  return packed.data();
 }
 
 }  // namespace miniapp::io::hdf5

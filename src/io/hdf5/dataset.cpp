@@ -113,6 +113,7 @@ class Dataset : public Variable {
       const binary::Span span{static_cast<Index>(offset), element_count(shape) * elements_.stored_bytes};
       flat_ =
           binary::variable_in(file_name(dataset_), {{span}, 0, *elements_.plain, shape, false, elements_.stored_bytes});
+      fetch_bytes = flat_->fetch_bytes;
     }
     if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_nfilters(creation) == 0) return;
     std::vector<hsize_t> sides(space_rank_);
@@ -155,10 +156,9 @@ class Dataset : public Variable {
       corner.push_back(to_size(box[a].first / chunk[a] * chunk[a]));
       box[a].first %= chunk[a];
     }
-    const std::vector<std::byte> stored = gzip_->read(dataset_, corner, mutex_);
-    if (stored.empty()) return false;
+    const std::byte* first = gzip_->read(dataset_, corner, mutex_);
+    if (first == nullptr) return false;
     const Index bytes = elements_.stored_bytes;
-    const std::byte* first = stored.data();
     Shape strides = c_strides(chunk);
     for (std::size_t a = 0; a < box.size(); ++a) {
       first += box[a].first * strides[a] * bytes;
