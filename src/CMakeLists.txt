@@ -44,6 +44,9 @@ set_source_files_properties(${weighted_sums} PROPERTIES COMPILE_OPTIONS -ffp-con
 
 # This file's vectors are explicit, and GCC 12 crashes looking for more when it tunes for an AMD processor with AVX-512.
 set_property(SOURCE kernels/covariance/cpu.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # Its loops over a window of known size are longer than GCC would unroll.
+  set_property(SOURCE kernels/covariance/cpu.cpp APPEND PROPERTY COMPILE_OPTIONS --param=max-completely-peeled-insns=2000)
+endif()
 
 # An expression's slots hold one type after another, and its results must be the same in every interpreter.
 file(GLOB interpreters kernels/expression/*.cpp)

@@ -1,8 +1,7 @@
 // The marching covariance (see moments.hpp) for the CPU: a thread goes down a strip of columns, narrow enough for its
 // ring to stay in the cache, with neighbouring columns in the lanes of a vector register.
-#include <array>
-
 #include "device/loop.hpp"
+#include "kernels/covariance/cpu_interleave.hpp"
 #include "kernels/covariance/moments.hpp"
 #include "kernels/prefetch.hpp"
 #include "kernels/streaming.hpp"
@@ -10,31 +9,15 @@
 namespace miniapp::kernels::covariance_field {
 namespace {
 
-// to[lane * parts + p] = from[p][lane], for the first `count` lanes.
-template <class R>
-inline void interleave(const R (*from)[pack_width<R>], int parts, Index count, R* __restrict to) {
-  int done = 0;
-  if constexpr (std::is_same_v<R, float>) {  // Four parts of four lanes at a time, by shuffles.
-    using Four = Pack<float, 4>;
-    const auto zip = [](Four a, Four b) {
-      return std::array{Four{a[0], b[0], a[1], b[1]}, Four{a[2], b[2], a[3], b[3]}};
-    };
-    for (; count == pack_width<R> && done + 4 <= parts; done += 4) {
-      for (Index lane = 0; lane < pack_width<R>; lane += 4) {
-        Four in[4];
-        for (int p = 0; p < 4; ++p) std::memcpy(&in[p], &from[done + p][lane], sizeof(Four));
-        const auto even = zip(in[0], in[2]);
-        const auto odd = zip(in[1], in[3]);
-        for (std::size_t k = 0; k < 4; ++k) {
-          const Four out = zip(even[k / 2], odd[k / 2])[k % 2];
-          std::memcpy(to + (lane + static_cast<Index>(k)) * parts + done, &out, sizeof out);
-        }
-      }
-    }
+// Calls use(n). If `Unrolls`, the usual sizes are constants, which keeps a window's cells in registers.
+template <bool Unrolls, class Use>
+void with_size(int n, const Use& use) {
+  if constexpr (Unrolls) {
+    if (n == 3) return use(std::integral_constant<int, 3>());
+    if (n == 5) return use(std::integral_constant<int, 5>());
+    if (n == 7) return use(std::integral_constant<int, 7>());
   }
-  for (int p = done; p < parts; ++p) {
-    for (Index lane = 0; lane < count; ++lane) to[lane * parts + p] = from[p][lane];
-  }
+  use(n);
 }
 
 template <class T, int FixedBands, bool Centered, bool SkipsNan>
@@ -55,7 +38,7 @@ class StripWorker {
         line_length_(job.columns.stride == 1 ? width + job.columns.size - 1 : width),
         lines_(to_size(job.planes.size() * lines_per_plane_ * moments_.parts() * line_length_)),
         ring_(to_size(width / lanes * job.rows.size * moments_.size())),
-        row_(to_size(width * entries() * per_band)) {
+        row_(to_size(width / lanes * entries() * per_band)) {
     for (Index dz = 0; dz < job.planes.size(); ++dz) {
       for (Index dx = 0; dx < job.columns.size; ++dx) {
         cell_lines_.push_back(lines_per_plane_ == 1 ? line(dz, 0, 0) + dx : line(dz, dx, 0));
@@ -71,9 +54,10 @@ class StripWorker {
     for (Index row = top; row < bottom; ++row) {
       for (taken = std::max(taken, row * rows.stride); taken < row * rows.stride + rows.size; ++taken) {
         load_lines(plane, source(rows, 0, taken), left, count);
-        take_moments(taken % rows.size, count);
+        with_size<(FixedBands > 0)>(cells_, [&](auto cells) { take_moments(cells, taken % rows.size, count); });
       }
-      merge(plane, row, left, count);
+      with_size<(FixedBands > 0)>(static_cast<int>(rows.size),
+                                  [&](auto groups) { merge(groups, plane, row, left, count); });
     }
   }
 
@@ -99,7 +83,7 @@ class StripWorker {
     }
   }
 
-  void load_line(int b, Index z, Index y, Index left, Index dx, Index n, R* __restrict to) const {
+  void load_line(int b, Index z, Index y, Index left, Index dx, Index n, R* __restrict to) {
     const AxisWindow& columns = job_.columns;
     const Index length = line_length_;
     const auto put = [&](Index i, T value) {
@@ -118,45 +102,68 @@ class StripWorker {
     for (Index i = 0; i < end - begin; ++i) {
       for (int p = 0; p < per_band; ++p) to[p * length + begin + i] = from[i * per_band + p];
     }
-    // The hardware does not foresee a jump of a whole row.
-    if (y + 2 < job_.rows.extent) prefetch(&bands_.band[b](z, y + 2, first + begin), end - begin);
+    if (y + 2 < job_.rows.extent) upcoming_.push_back(&bands_.band[b](z, y + 2, first + begin));
   }
 
-  __attribute__((flatten)) void take_moments(Index slot, Index count) {
+  template <class Size>
+  __attribute__((flatten, noinline)) void take_moments(Size cells, Index slot, Index count) {
     const R* const* lines = cell_lines_.data();
     const Index length = line_length_;
     for (Index x = 0; x < count; x += lanes) {
       moments_.of_cells(
-          cells_, [&](int k, int p) { return load_pack<R>(lines[k] + p * length + x); }, ring(x, slot));
+          cells, [&](int k, int p) { return load_pack<R>(lines[k] + p * length + x); }, ring(x, slot));
     }
   }
 
-  __attribute__((flatten)) void merge(Index plane, Index row, Index left, Index count) {
+  // Those of one pack of columns, of which the first `count` are wanted. `to` has room for all.
+  void store_matrices(const V* matrices, Index count, R* __restrict to) const {
+    if constexpr (FixedBands % 2 == 1) {
+      Interleaver<R, FixedBands * FixedBands, per_band>::run(matrices, to);
+    } else {
+      const int parts = entries() * per_band;
+      for (int p = 0; p < parts; ++p) {
+        for (Index lane = 0; lane < count; ++lane) to[lane * parts + p] = matrices[p][lane];
+      }
+    }
+  }
+
+  template <class Size>
+  __attribute__((flatten, noinline)) void merge(Size groups, Index plane, Index row, Index left, Index count) {
     const auto ddof = static_cast<R>(job_.options.ddof);
     const int parts = entries() * per_band;
     const bool streams = is_worth_streaming(static_cast<Index>(out_.size() * sizeof(T)));
     auto* const results = reinterpret_cast<R*>(&out_(plane, row, left, 0));
+    const int cells = cells_;
     Index stored = 0;
     for (Index x = 0; x < count; x += lanes) {
       if (!streams && row + 1 < job_.rows.results) prefetch(&out_(plane, row + 1, left + x, 0), lanes * entries());
-      const V* groups = ring(x, 0);
+      for (const T* cells_ahead : upcoming_) prefetch(cells_ahead + x, x + lanes < count ? lanes : 2 * lanes + cells);
+      const V* group = ring(x, 0);
+      V matrices[most_bands * most_bands * per_band];
       moments_.merge(
-          static_cast<int>(job_.rows.size), cells_, [&](int k) { return groups + k * moments_.size(); }, ddof,
+          groups, cells, [&](int k) { return group + k * moments_.size(); }, ddof,
           [&](int i, int j, V real, V imaginary) {
             const int entry = (i * moments_.bands() + j) * per_band;
-            store_pack<R>(real, matrices_[entry]);
-            if constexpr (is_complex_v<T>) store_pack<R>(imaginary, matrices_[entry + 1]);
+            matrices[entry] = real;
+            if constexpr (is_complex_v<T>) matrices[entry + 1] = imaginary;
           });
-      interleave(matrices_, parts, std::min(lanes, count - x), (streams ? row_.data() : results) + x * parts);
-      if (!streams) continue;
-      Index ready = (x + lanes < count ? x : count) * parts;  // Loads would wait for the narrow stores just made.
+      const bool is_staged = streams || x + lanes > count;
+      R* const staged = reinterpret_cast<R*>(row_.data());
+      store_matrices(matrices, std::min(lanes, count - x), (is_staged ? staged : results) + x * parts);
+      if (!streams) {
+        if (is_staged) std::copy(staged + x * parts, staged + count * parts, results + x * parts);
+        continue;
+      }
+      Index ready = (x + lanes < count ? x : count) * parts;  // Loads would wait for the stores just made.
       if (x + lanes < count) ready -= (line_bytes - bytes_to_line(results + ready)) % line_bytes / Index{sizeof(R)};
       if (ready <= stored) continue;
-      stream_bytes(&row_[to_size(stored)], results + stored, (ready - stored) * Index{sizeof(R)});
+      stream_bytes(staged + stored, results + stored, (ready - stored) * Index{sizeof(R)});
       stored = ready;
     }
+    upcoming_.clear();
   }
 
+  static constexpr int most_bands = FixedBands > 0 ? FixedBands : max_bands;
   using Arithmetic = Moments<T, V, FixedBands, Centered, SkipsNan>;
   static constexpr int per_band = Arithmetic::per_band;
 
@@ -169,9 +176,9 @@ class StripWorker {
   Index line_length_;
   std::vector<R> lines_;
   std::vector<const R*> cell_lines_;  // For each of those cells, its first part for the strip's first result.
+  std::vector<const T*> upcoming_;    // Rows to prefetch: the hardware does not foresee a jump of a whole row.
   std::vector<V> ring_;
-  std::vector<R> row_;  // Results on their way to being streamed.
-  alignas(V) R matrices_[max_bands * max_bands * per_band][lanes] = {};
+  std::vector<V> row_;  // Results on their way to being streamed.
 };
 
 template <class T, int FixedBands, bool Centered, bool SkipsNan>
