@@ -6,8 +6,10 @@
 
 namespace miniapp::kernels {
 
+// A `Locality` of 3 asks for the first.
+template <int Locality = 2>
 inline void prefetch(const void* line) {
-  __builtin_prefetch(line, 0, 2);
+  __builtin_prefetch(line, 0, Locality);
   asm volatile("");  // GCC drops the call of a function that does nothing but prefetch.
 }
 

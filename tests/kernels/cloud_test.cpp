@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "kernels/bin/bin.hpp"
+#include "kernels/cloud/sorting.hpp"
 #include "kernels/sample/sample.hpp"
 #include "support.hpp"
 
@@ -30,6 +31,15 @@ struct Scene {
 
   Scene(Random& random, Cloud kind)
       : cloud(kind), shape(random.shape(random.pick({1, 2, 3, 3, 4, 5}), 300)), points(random.pick({1, 63, 200})) {
+    scatter(random);
+  }
+
+  Scene(Random& random, Cloud kind, Shape extents, Index count)
+      : cloud(kind), shape(std::move(extents)), points(count) {
+    scatter(random);
+  }
+
+  void scatter(Random& random) {
     for (const Index cells : shape) {
       periodic.push_back(random.coin());
       const double reach = static_cast<double>(cells) * (periodic.back() ? 2 : 0.52);
@@ -74,6 +84,21 @@ struct Scene {
     }
     for (const Numbers& value : values) job.values.push_back(random.scattered(value, DType::float64, {points}));
     job.weight = upload(weight, DType::float64, {points});
+    return job;
+  }
+
+  kernels::Sampling sampling(Random& random, const Array& grid) const {
+    kernels::Sampling job{grid, {}, cloud, -7, {}};
+    for (std::size_t a = 0; a < shape.size(); ++a) {
+      const double margin = periodic[a] ? 0.5 : 0;
+      job.axes.push_back({random.scattered(at[a], DType::float64, {points}),
+                          shape[a],
+                          periodic[a],
+                          false,
+                          {},
+                          -margin,
+                          static_cast<double>(shape[a] - 1) + margin});
+    }
     return job;
   }
 };
@@ -165,23 +190,66 @@ TEST(Clouds, SampleComponentsOnRandomGrids) {
       if (!scene.holds(entry / components, 0)) want[to_size(entry)] = -7;
     }
 
-    kernels::Sampling job{upload(grid, dtype, {scene.cells(), components}), {}, scene.cloud, -7, {}};
-    for (std::size_t a = 0; a < scene.shape.size(); ++a) {
-      const double margin = scene.periodic[a] ? 0.5 : 0;
-      job.axes.push_back({random.scattered(scene.at[a], DType::float64, {scene.points}),
-                          scene.shape[a],
-                          scene.periodic[a],
-                          false,
-                          {},
-                          -margin,
-                          static_cast<double>(scene.shape[a] - 1) + margin});
-    }
+    kernels::Sampling job = scene.sampling(random, upload(grid, dtype, {scene.cells(), components}));
     for (const Variant variant : variants()) {
       job.result = poisoned(dtype, {scene.points, components});
       kernels::sample(job, variant);
       EXPECT_TRUE(near(download(job.result), want, is_single(dtype) ? 1e-6 : 1e-12))
           << "round " << round << " variant " << static_cast<int>(variant);
     }
+  }
+}
+
+// Enough points for a CPU's threads to queue them, on a grid of 2 to 2.5 MiB. Some runs of them are neighbours,
+// which do not queue, and some crowd into the first and last parts, whose queues then fill early.
+Scene crowded_scene(Random& random, Cloud cloud, const Shape& shape, Index cell_bytes) {
+  const Index threads = std::min<Index>(device::is_gpu ? 1 : device::concurrency(), 16);
+  Scene scene(random, cloud, shape, 330'001 * threads);
+  if (threads == device::concurrency()) {
+    EXPECT_GT(kernels::clouds::Sorting(scene.points, scene.cells(), cell_bytes, 1).queues, 0);
+  }
+  for (std::size_t i = 0; i < scene.at[0].size(); ++i) {
+    if (i / 1000 % 5 == 0) scene.at[0][i] = 3 + random.number();
+    if (i / 20'000 % 4 == 1) scene.at[0][i] = static_cast<double>(random.coin() ? 2 : shape[0] - 3) + random.number();
+  }
+  return scene;
+}
+
+TEST(Clouds, DepositsThatQueueMatchTheDefinition) {
+  Random random(3);
+  for (const auto& [cloud, shape, sums] : {std::tuple{Cloud::cic, Shape{67, 65, 63}, 0}, {Cloud::tsc, {265, 271}, 3}}) {
+    const Scene scene = crowded_scene(random, cloud, shape, 8 * (sums + 1));
+    std::vector<Numbers> values(to_size(sums));
+    for (Numbers& value : values) value = random.numbers(scene.points, DType::float64, 0.02);
+    Binning job = scene.binning(random, values, random.numbers(scene.points, DType::float64, 0.02));
+    if (sums == 0) job.weight.reset();
+    const auto deposit = [&, kind = sums == 0 ? S::weight : S::sum,
+                          size = scene.cells() * std::max(sums, 1)](Variant variant) {
+      job.results[kind] = poisoned(DType::float64, {size});
+      const Index left_out = kernels::bin(job, variant).left_out;
+      return std::pair(download(job.results[kind]), left_out);
+    };
+    const auto want = deposit(Variant::plain);
+    const auto got = deposit(kernels::tuned);
+    EXPECT_TRUE(near(got.first, want.first, 1e-10)) << sums << " sums";
+    EXPECT_EQ(got.second, want.second);
+  }
+}
+
+TEST(Clouds, SamplesThatQueueMatchTheDefinition) {
+  Random random(4);
+  for (const auto& [cloud, shape, dtype, components] :
+       {std::tuple{Cloud::cic, Shape{67, 65, 63}, DType::float64, 1}, {Cloud::tsc, {140'001}, DType::complex64, 2}}) {
+    const Scene scene = crowded_scene(random, cloud, shape, components * size_bytes(dtype));
+    const Numbers grid = random.numbers(scene.cells() * components, dtype, 0.001);
+    kernels::Sampling job = scene.sampling(random, upload(grid, dtype, {scene.cells(), components}));
+    std::vector<Numbers> results;
+    for (const Variant variant : {Variant::plain, kernels::tuned}) {
+      job.result = poisoned(dtype, {scene.points, components});
+      kernels::sample(job, variant);
+      results.push_back(download(job.result));
+    }
+    EXPECT_TRUE(near(results[1], results[0], is_single(dtype) ? 1e-6 : 1e-12)) << name_of(dtype);
   }
 }
 

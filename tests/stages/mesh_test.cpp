@@ -42,8 +42,7 @@ TEST(CloudStage, ConservesWeightOnAGridTooLargeForEachThreadToHaveItsOwn) {
                     "reduce: {in: w, out: {sum: r}}", "5000"));
 }
 
-// Clouds keep the first moment, and sampling gives a linear field back, in whatever order the points are served.
-TEST(CloudStage, PointsThatQueueForManyPartsOfAGrid) {
+TEST(CloudStage, KeepsTheFirstMomentAndSamplingGivesALinearFieldBack) {
   for (const char* method : {"cic", "tsc"}) {
     EXPECT_TRUE(gives(fmt::format(R"(
   - generate: {{shape: [60000], arrays: {{x: 2 + 396 * uniform(1), y: 2 + 296 * uniform(2), w: uniform(3) / 1e5}}}}

@@ -36,7 +36,8 @@ Index sums_of(const Binning& job) {
 clouds::Sorting sorting_of(const Binning& job) {
   const Index fields = sums_of(job) + 1;
   const Index load = fields == 1 && !job.weight ? 0 : fields;
-  return {job.points(), job.cells(), fields * Index{sizeof(double)}, 1 + length(job.axes) + load};
+  return {length(job.axes) <= clouds::most_unrolled ? job.points() : 0, job.cells(), fields * Index{sizeof(double)},
+          1 + length(job.axes) + load};
 }
 
 struct Atomically : Deposition {

@@ -1,9 +1,9 @@
 // Depositing points that spread over several cells.
 #pragma once
 
-#include "kernels/bin/sorting.hpp"
 #include "kernels/bin/tally.hpp"
 #include "kernels/cloud/ruler.hpp"
+#include "kernels/cloud/sorting.hpp"
 
 namespace miniapp::kernels::binning {
 

@@ -1,9 +1,9 @@
-// Clouds for the CPU: a block's are found in vector registers, and queue for their part of the grid. Each thread
-// adds to a grid of its own, without atomics.
+// Clouds for the CPU: a block's are found in vector registers, and many scattered ones queue for their part of a large
+// grid. Each thread adds to a grid of its own, without atomics.
 #include <atomic>
 
 #include "kernels/bin/clouds.hpp"
-#include "kernels/bin/cpu_queues.hpp"
+#include "kernels/cloud/cpu_queues.hpp"
 
 namespace miniapp::kernels::binning {
 namespace {
@@ -66,86 +66,134 @@ KOKKOS_FORCEINLINE_FUNCTION void add_pairs(const Cloud& cloud, double amount, co
   for (r = 0; r < rows; ++r) std::memcpy(places[r], &sums[r], sizeof last);
 }
 
-struct Run {
-  const Deposition& to;
-  const clouds::Sorting& sorting;
-  const Array& room;
-  Index thread;
-  Index begin;
-  Index end;
-};
-
-// Returns how many of the selected points it left out.
+// One thread's points. `Shared` if other threads add to the same grid.
 template <int Width, int Rank, bool Shared>
-Index deposit_run(const Run& run) {
-  const Deposition& to = run.to;
-  const Index copy = Shared ? 0 : run.thread;
-  const Index fields = to.sums + 1;
-  const auto grid = device::vector_at(&to.tally.records(copy, 0, 0), to.tally.cells() * fields);
-  const auto add = [grid](Index at, double term) {
-    if constexpr (Shared) {
-      Kokkos::atomic_add(&grid(at), term);
-    } else {
-      grid(at) += term;
-    }
-  };
-  const auto serve = [=, has_load = run.sorting.width > 1 + Rank](const auto& cloud, const double* load) {
-    if constexpr (Width == 2 && !Shared) {
-      if (fields == 1) return add_pairs<Rank>(cloud, has_load ? load[0] : 1, grid);
-    }
-    if (!has_load) return cloud.for_each_cell([&](clouds::Share share) { add(share.at, share.part); });
-    for (Index field = 0; field < fields; ++field) {
-      const double amount = load[field];
-      cloud.for_each_cell([&](clouds::Share share) { add(share.at + field, share.part * amount); });
-    }
-  };
+class Worker {
+ public:
+  Worker(const Deposition& to, const clouds::Sorting& sorting, const Array& room, Index thread)
+      : points_(to.points),
+        rulers_(to.rulers),
+        adder_{device::vector_at(&to.tally.records(Shared ? 0 : thread, 0, 0), to.tally.cells() * (to.sums + 1)),
+               to.sums + 1, sorting.width > 1 + device::extent(to.rulers, 0)},
+        grid_(to.rulers, Kokkos::subview(to.tally.records, Shared ? 0 : thread, Kokkos::ALL, Kokkos::ALL)),
+        queues_(sorting, room, thread) {}
 
-  clouds::Queues<Width, Rank> queues(run.sorting, run.room, run.thread, to.rulers,
-                                     Kokkos::subview(to.tally.records, copy, Kokkos::ALL, Kokkos::ALL));
-  clouds::Block<Width, Rank> block(to.rulers);
-  Amounts amounts;
-  Index left_out = 0;
-  for (Index first = run.begin; first < run.end; first += block_size) {
-    const Index count = std::min(block_size, run.end - first);
-    block.locate(first, count);
-    amounts.fetch(to.points, first, count);
-    for (Index i = 0; i < count; ++i) {
-      if (amounts.verdict(i) == Amounts::finite && !is_nan(block.corner(i))) {
-        queues.push(
-            block, i, [&](Index field) { return amounts(field, i); }, serve);
-      } else if (amounts.verdict(i) < Amounts::infinite || !block.is_inside(i)) {
-        left_out += amounts.verdict(i) == Amounts::unselected ? 0 : 1;
+  // Returns how many of the selected points it left out.
+  Index run(Index begin, Index end) {
+    Block::for_each(rulers_, begin, end, [&](const Block& block, const Block& next) {
+      amounts_.fetch(points_, block.first(), block.count());
+      if (queues_.suits(block)) {
+        queues_.push(
+            block, [&](Index i, Index /*queue*/) { return is_inner(block, i); }, amounts_);
       } else {
-        block.for_each_cell(i, [&](clouds::Share share) {
-          for (Index field = 0; field < fields; ++field)
-            add(share.at * fields + field, clouds::part_of(share.part, amounts(field, i)));
-        });
+        serve(block, next);
+      }
+      if (queues_.are_full()) drain();
+    });
+    drain();
+    add_late_terms();
+    return left_out_;
+  }
+
+ private:
+  using Block = clouds::Block<Width, Rank>;
+
+  struct Adder {
+    View<double*> grid;
+    Index fields;
+    bool has_amounts;
+
+    KOKKOS_FORCEINLINE_FUNCTION void add(Index at, double term) const {
+      if constexpr (Shared) {
+        Kokkos::atomic_add(&grid(at), term);
+      } else {
+        grid(at) += term;
       }
     }
-  }
-  queues.finish(serve);
-  return left_out;
-}
 
-template <int Width, int Rank>
-Index deposit_share(const Run& run) {
-  return run.to.tally.copies() < device::concurrency() ? deposit_run<Width, Rank, true>(run)
-                                                       : deposit_run<Width, Rank, false>(run);
-}
+    template <class Amount>
+    KOKKOS_FORCEINLINE_FUNCTION void add(const clouds::InnerCloud<Width, Rank>& cloud, const Amount& amount_of) const {
+      if constexpr (Width == 2 && !Shared) {
+        if (fields == 1) return add_pairs<Rank>(cloud, has_amounts ? amount_of(0) : 1, grid);
+      }
+      if (!has_amounts) return cloud.for_each_cell([&](clouds::Share share) { add(share.at, share.part); });
+      for (Index field = 0; field < fields; ++field) {
+        const double amount = amount_of(field);
+        cloud.for_each_cell([&](clouds::Share share) { add(share.at + field, share.part * amount); });
+      }
+    }
+  };
+
+  // Deals with the point itself if it is not.
+  KOKKOS_FORCEINLINE_FUNCTION bool is_inner(const Block& block, Index i) {
+    if (amounts_.verdict(i) == Amounts::finite && block.has_corner(i)) return true;
+    take_other(block, i);
+    return false;
+  }
+
+  // The terms of a cloud at an edge are added later, when their lines have arrived.
+  __attribute__((noinline)) void take_other(const Block& block, Index i) {
+    if (amounts_.verdict(i) < Amounts::infinite || !block.is_inside(i)) {
+      left_out_ += amounts_.verdict(i) == Amounts::unselected ? 0 : 1;
+      return;
+    }
+    const Index fields = adder_.fields;
+    if (late_terms_.size() > 512) add_late_terms();
+    block.for_each_cell(i, [&](clouds::Share share) {
+      prefetch(&adder_.grid(share.at * fields));
+      for (Index field = 0; field < fields; ++field)
+        late_terms_.emplace_back(share.at * fields + field, clouds::part_of(share.part, amounts_(field, i)));
+    });
+  }
+
+  void add_late_terms() {
+    for (const auto& [at, term] : late_terms_) adder_.add(at, term);
+    late_terms_.clear();
+  }
+
+  __attribute__((noinline, flatten)) void serve(const Block& block, const Block& next) {
+    const Adder adder = adder_;
+    const auto grid = grid_;
+    for (Index i = 0; i < block.count(); ++i) {
+      if (next.has_corner(i)) grid.prefetch_rows(next.inner(i, grid));
+      if (is_inner(block, i)) adder.add(block.inner(i, grid), [&](Index field) { return amounts_(field, i); });
+    }
+  }
+
+  void drain() {
+    queues_.drain(grid_, 0, [adder = adder_](const auto& cloud, const double* load, double* /*answer*/) {
+      adder.add(cloud, [&](Index field) { return load[field]; });
+    });
+  }
+
+  Amounts amounts_;
+  Points points_;
+  clouds::Rulers rulers_;
+  Adder adder_;
+  clouds::Grid<double, Rank> grid_;
+  clouds::Queues<Width, Rank> queues_;
+  std::vector<std::pair<Index, double>> late_terms_;
+  Index left_out_ = 0;
+};
 
 }  // namespace
 
 Index deposit_clouds_on_cpu(const Deposition& to, Cloud cloud, const clouds::Sorting& sorting) {
   const Array room = device::temporary(DType::float64, sorting.shape());
   std::atomic<Index> left_out{0};
-  device::for_each_share(
-      "miniapp::bin::clouds", to.points.count, device::concurrency(), [&](Index share, Index begin, Index end) {
-        const Run run{to, sorting, room, share, begin, end};
-        clouds::with_constant(device::extent(to.rulers, 0), [&](auto axes) {
-          constexpr int rank = decltype(axes)::value;
-          left_out += cloud == Cloud::cic ? deposit_share<2, rank>(run) : deposit_share<3, rank>(run);
-        });
-      });
+  const auto run = [&](Index share, Index begin, Index end) {
+    clouds::with_constant(device::extent(to.rulers, 0), [&](auto axes) {
+      const auto deposit = [&](auto width) {
+        constexpr int cells = decltype(width)::value;
+        constexpr int rank = decltype(axes)::value;
+        return to.tally.copies() < device::concurrency()
+                   ? Worker<cells, rank, true>(to, sorting, room, share).run(begin, end)
+                   : Worker<cells, rank, false>(to, sorting, room, share).run(begin, end);
+      };
+      left_out += cloud == Cloud::cic ? deposit(clouds::Constant<2>()) : deposit(clouds::Constant<3>());
+    });
+  };
+  device::for_each_share("miniapp::bin::clouds", to.points.count, device::concurrency(), run);
   return left_out;
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/cloud/ruler.hpp"
 #include "kernels/pack.hpp"
+#include "kernels/prefetch.hpp"
 
 namespace miniapp::kernels::clouds {
 
@@ -15,36 +16,53 @@ using Pair = Pack<double, 2>;
 template <int Rank>
 using Strides = std::array<Index, std::size_t{Rank}>;
 
-// In a grid with so many numbers in each cell.
-template <int Rank>
-Strides<Rank> strides_of(const Rulers& rulers, Index cell_length) {
-  Strides<Rank> strides{};
-  for (int a = 0; a < Rank; ++a) strides[to_size(a)] = static_cast<Index>(rulers(a).stride) * cell_length;
-  return strides;
-}
-
 // A cloud that meets no edge. Its shares' positions are of the first number of each cell.
 template <int Width, int Rank>
 struct InnerCloud {
   Index corner;
   Strides<Rank> strides;
-  const double* fractions;
-  Index apart;  // From the fraction on one axis to that on the next.
+  double fractions[std::size_t{Rank}];
 
   // The parts of two cells on the last axis.
-  Pair last_parts() const { return Pair{1 - fractions[(Rank - 1) * apart], fractions[(Rank - 1) * apart]}; }
+  Pair last_parts() const { return Pair{1 - fractions[Rank - 1], fractions[Rank - 1]}; }
 
   template <int Axes = Rank, class Use>
   KOKKOS_FORCEINLINE_FUNCTION void for_each_cell(const Use& use) const {
     double parts[std::size_t{Rank}][std::size_t{Width}];
     MINIAPP_UNROLL
     for (int a = 0; a < Rank; ++a) {
-      const double fraction = fractions[a * apart];
       MINIAPP_UNROLL
-      for (int k = 0; k < Width; ++k) parts[a][k] = inner_part<Width>(fraction, k);
+      for (int k = 0; k < Width; ++k) parts[a][k] = inner_part<Width>(fractions[a], k);
     }
     const auto along = [&](int a, int k) { return Share{k * strides[to_size(a)], parts[a][k]}; };
     clouds::for_each_cell<Width, Axes>({corner, 1}, along, use);
+  }
+};
+
+// The numbers of a grid, with `cell_length` of them in each cell.
+template <class T, int Rank>
+struct Grid {
+  const T* numbers;
+  Index size;
+  Index cell_length;
+  Strides<Rank> strides{};
+
+  Grid(const Rulers& rulers, const View<const T**>& cells)
+      : numbers(cells.data()), size(static_cast<Index>(cells.size())), cell_length(device::extent(cells, 1)) {
+    for (int a = 0; a < Rank; ++a) strides[to_size(a)] = static_cast<Index>(rulers(a).stride) * cell_length;
+  }
+
+  template <int Width, class Fraction>
+  KOKKOS_FORCEINLINE_FUNCTION InnerCloud<Width, Rank> cloud(Index corner, const Fraction& fraction) const {
+    InnerCloud<Width, Rank> made{corner * cell_length, strides, {}};
+    MINIAPP_UNROLL
+    for (int a = 0; a < Rank; ++a) made.fractions[a] = fraction(a);
+    return made;
+  }
+
+  template <int Locality = 2, int Width>
+  KOKKOS_FORCEINLINE_FUNCTION void prefetch_rows(const InnerCloud<Width, Rank>& cloud) const {
+    cloud.template for_each_cell<Rank - 1>([&](Share row) { prefetch<Locality>(numbers + row.at); });
   }
 };
 
@@ -52,22 +70,37 @@ struct InnerCloud {
 template <int Width, int Inner>
 class Block {
  public:
-  explicit Block(const Rulers& rulers) : rulers_(rulers), outer_(device::extent(rulers, 0) - Inner) {}
-
-  __attribute__((noinline)) void locate(Index first, Index count) {
-    std::fill_n(corners_, block_size, outer_ > 0 ? not_a_number : 0);
-    for (Index a = 0; a < outer_ + Inner; ++a) {
-      locate_along(a, rulers_(a), rulers_(a).of.template whole_block<block_size>(first, count, room_));
+  // Calls use(block, next) for each block of the points [begin, end). The last one's `next` is stale.
+  template <class Use>
+  static void for_each(const Rulers& rulers, Index begin, Index end, const Use& use) {
+    std::array blocks{Block(rulers), Block(rulers)};
+    Block* block = blocks.data();
+    Block* next = block + 1;
+    block->locate(begin, end);
+    for (Index first = begin; first < end; first += block_size, std::swap(block, next)) {
+      if (first + block_size < end) next->locate(first + block_size, end);
+      use(*block, *next);
     }
   }
 
-  // The position of the first cell of a cloud that meets no edge and has no outer axes; NaN for any other.
-  double corner(Index i) const { return corners_[i]; }
+  Index first() const { return first_; }
+  Index count() const { return count_; }
+
+  // The position of the first cell of a cloud that meets no edge and has no outer axes; -1 for any other.
+  Index corner(Index i) const { return corners_[i]; }
+  bool has_corner(Index i) const { return corners_[i] >= 0; }
   double fraction(int axis, Index i) const { return fractions_[axis][i]; }
 
+  // How far apart the corners of a few of the points are.
+  Index spread() const {
+    const auto [least, most] = std::minmax({corners_[0], corners_[21], corners_[42], corners_[63]});
+    return most - least;
+  }
+
   // Of a point that has a corner.
-  InnerCloud<Width, Inner> inner(Index i, const Strides<Inner>& strides, Index cell_length) const {
-    return {static_cast<Index>(corners_[i]) * cell_length, strides, &fractions_[0][i], block_size};
+  template <class T>
+  InnerCloud<Width, Inner> inner(Index i, const Grid<T, Inner>& grid) const {
+    return grid.template cloud<Width>(corners_[i], [&](int a) { return fractions_[a][i]; });
   }
 
   bool is_inside(Index i) const {
@@ -89,6 +122,18 @@ class Block {
 
  private:
   using Shares = Share[max_rank][std::size_t{Width}];
+
+  explicit Block(const Rulers& rulers) : rulers_(rulers), outer_(device::extent(rulers, 0) - Inner) {}
+
+  __attribute__((noinline)) void locate(Index first, Index end) {
+    first_ = first;
+    count_ = std::min(block_size, end - first);
+    std::fill_n(positions_, block_size, outer_ > 0 ? not_a_number : 0);
+    for (Index a = 0; a < outer_ + Inner; ++a) {
+      locate_along(a, rulers_(a), rulers_(a).of.template whole_block<block_size>(first, count_, room_));
+    }
+    for (Index i = 0; i < block_size; ++i) corners_[i] = whole(positions_[i] >= 0 ? positions_[i] : -1);
+  }
 
   template <class Use>
   void visit(const Shares& shares, Index axis, Share so_far, const Use& use) const {
@@ -115,17 +160,20 @@ class Block {
     }
     for (Index i = 0; i < block_size; ++i) {
       const double lowest = lowest_cell<Width>({cells[i], fractions[i]});
-      const double corner = corners_[i] + (ruler.first + lowest * ruler.stride);
-      corners_[i] = lesser(lowest, ruler.cells - Width - lowest) >= 0 ? corner : not_a_number;
+      const double corner = positions_[i] + (ruler.first + lowest * ruler.stride);
+      positions_[i] = lesser(lowest, ruler.cells - Width - lowest) >= 0 ? corner : not_a_number;
     }
   }
 
   alignas(64) double cells_[max_rank][block_size] = {};
   double fractions_[max_rank][block_size] = {};
-  double corners_[block_size] = {};
+  double positions_[block_size] = {};  // The corners, while they are found.
+  Index corners_[block_size] = {};
   double room_[block_size] = {};
   Rulers rulers_;
   Index outer_;
+  Index first_ = 0;
+  Index count_ = 0;
 };
 
 }  // namespace miniapp::kernels::clouds

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cloud/ruler.hpp"
+#include "kernels/cloud/sorting.hpp"
 
 namespace miniapp::kernels::sampling {
 
@@ -30,6 +31,6 @@ struct Field {
 };
 
 template <class T>
-void sample_on_cpu(const Field<T>& field, Cloud cloud);
+void sample_on_cpu(const Field<T>& field, Cloud cloud, const clouds::Sorting& sorting);
 
 }  // namespace miniapp::kernels::sampling

@@ -58,6 +58,16 @@ std::vector<double> all_nodes(const Sampling& job) {
   return nodes;
 }
 
+// A record has room for the point's answer. One cell for each point is soon fetched, and wide cells fill their lines.
+clouds::Sorting sorting_of(const Sampling& job) {
+  const Index points = job.axes.front().at.size();
+  const Index cell_bytes = job.result.size_bytes() / points;
+  const Index components = cell_bytes / (is_single(job.grid.dtype) ? 4 : 8);
+  const bool pays = job.cloud != Cloud::ngp && length(job.axes) <= clouds::most_unrolled && components <= 4;
+  return {pays ? points : 0, job.grid.size_bytes() / cell_bytes, cell_bytes,
+          std::max(1 + length(job.axes), components)};
+}
+
 template <class T, int Width>
 struct SampleAny {
   Field<T> field;
@@ -111,7 +121,7 @@ void sample_as(const Sampling& job, const std::vector<Ruler>& rulers, Variant va
       device::view<const T**>(job.grid, job.grid.size_bytes() / components / Index{sizeof(T)}, components),
       device::view<T**>(job.result, points, components), static_cast<T>(job.fill), is_complex(job.grid.dtype)};
   if constexpr (!device::is_gpu) {
-    if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud);
+    if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud, sorting_of(job));
   }
   clouds::with_constant(static_cast<Index>(job.cloud), [&](auto constant) {
     constexpr int width = decltype(constant)::value;
@@ -147,7 +157,9 @@ Index workspace_bytes(const Sampling& job) {
   for (std::size_t a = 0; a < job.axes.size(); ++a) {
     if (job.grid.axes[a].coordinates) bytes += (job.axes[a].cells + 2) * Index{sizeof(double)};
   }
-  return bytes;
+  if (device::is_gpu) return bytes;
+  const clouds::Sorting sorting = sampling::sorting_of(job);
+  return bytes + sorting.size_bytes() + device::concurrency() * sorting.waiting_points();
 }
 
 }  // namespace miniapp::kernels
