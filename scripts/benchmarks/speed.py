@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .peer import Array, Peer
 
 SLOW_SECONDS = 2  # A peer slower than this is timed once.
-ROUNDS = 5  # Ours and the fastest peer take turns, so that both meet the same neighbours on a shared machine.
+ROUNDS = 5  # Ours, a copy and the fastest peer take turns, so that all meet the same neighbours on a shared machine.
 
 
 def _time(peer: Peer) -> tuple[float, tuple[Array, ...]]:
@@ -42,10 +42,13 @@ def agree(xp: ModuleType, got: Array, want: Array, tolerance: float) -> bool:
     return bool(xp.nanmax(abs(got - want)) <= tolerance * xp.nanmax(abs(want)))
 
 
-def _race(
-    binary: Path, job: Job, peers: ModuleType, folder: Path, shape: list[int]
-) -> tuple[ours.Run, dict[str, float], list[str]]:
-    """Return our median run, each peer's time with the one to beat first, and the peers whose answer differs."""
+def _copy(binary: Path, folder: Path, *, gpu: bool) -> ours.Run:
+    return ours.run(binary, COPY.stages(COPY.shape(gpu=gpu)), folder)
+
+
+def _race(binary: Path, job: Job, peers: ModuleType, folder: Path, *, gpu: bool) -> tuple[str, list[str]]:
+    """Return the job's row, and the peers whose answer differs."""
+    shape = job.shape(gpu=gpu)
     write = {"write": {"file": "arrays.h5", "arrays": [*job.inputs, *job.outputs]}}
     ours.run(binary, [*job.stages(shape), write], folder)
     with h5py.File(folder / "arrays.h5") as f:
@@ -62,25 +65,24 @@ def _race(
         peers.release()
 
     fastest = min((peer for peer in field if peer.competes), key=lambda peer: times[peer.name])
-    rounds = [(ours.run(binary, job.stages(shape), folder), _time(fastest)[0]) for _ in range(ROUNDS)]
+    own, shares, rival = [], [], []
+    for _ in range(ROUNDS):
+        run = ours.run(binary, job.stages(shape), folder)
+        own.append(run.seconds)
+        shares.append(run.bandwidth / _copy(binary, folder, gpu=gpu).bandwidth)
+        rival.append(_time(fastest)[0])
     del times[fastest.name]
-    times = {
-        fastest.name: statistics.median(seconds for _, seconds in rounds),
-        **dict(sorted(times.items(), key=lambda entry: entry[1])),
-    }
-    return sorted((run for run, _ in rounds), key=lambda run: run.seconds)[ROUNDS // 2], times, disagreeing
+    times = {fastest.name: statistics.median(rival), **dict(sorted(times.items(), key=lambda entry: entry[1]))}
+    share = f"{statistics.median(shares):.0%}"
+    return ours.row(job.name, statistics.median(own), share, times, job.goals[gpu]), disagreeing
 
 
 def compare(binary: Path, jobs: list[Job], folder: Path, *, gpu: bool) -> Iterator[tuple[str, list[str]]]:
     """Yield each job's row, and the peers whose answer differs."""
     peers = importlib.import_module(".gpu_peers" if gpu else ".cpu_peers", __package__)
     print("Peers:", ", ".join(f"{name} {importlib.import_module(name).__version__}" for name in peers.PACKAGES))
-    copy = ours.run(binary, COPY.stages(COPY.shape(gpu=gpu)), folder)
+    copy = _copy(binary, folder, gpu=gpu)
     print(f"Copy: {copy.bandwidth / 1e9:.1f} GB/s on {copy.report['backend']}, {copy.report['threads']} thread(s)")
     for job in jobs:
-        run, times, disagreeing = _race(binary, job, peers, folder, job.shape(gpu=gpu))
+        yield _race(binary, job, peers, folder, gpu=gpu)
         peers.release()
-        yield (
-            ours.row(job.name, run.seconds, f"{run.bandwidth / copy.bandwidth:.0%}", times, job.goals[gpu]),
-            disagreeing,
-        )
