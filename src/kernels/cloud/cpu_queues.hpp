@@ -90,7 +90,12 @@ class Queues {
     are_full_ = false;
   }
 
-  const double* answers(Index queue) const { return &records_(queue, 0); }
+  // Where each queue's answers start.
+  auto answers() const {
+    std::array<const double*, Sorting::most_queues> starts{};
+    for (Index queue = 0; queue < sorting_.queues; ++queue) starts[to_size(queue)] = &records_(queue, 0);
+    return starts;
+  }
 
  private:
   double* group(Index queue) {

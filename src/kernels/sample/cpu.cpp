@@ -36,11 +36,7 @@ class Worker {
   // `tickets` has room for the points that may wait.
   Worker(const Field<T>& field, const Sorting& sorting, const Array& room, Index thread,
          const View<std::uint8_t*>& tickets)
-      : field_(field),
-        grid_(field.rulers, field.grid),
-        queues_(sorting, room, thread),
-        queue_count_(sorting.queues),
-        tickets_(tickets) {}
+      : field_(field), grid_(field.rulers, field.grid), queues_(sorting, room, thread), tickets_(tickets) {}
 
   void run(Index begin, Index end) {
     Block::for_each(field_.rulers, begin, end, [&](const Block& block, const Block& next) {
@@ -102,14 +98,13 @@ class Worker {
                   [=, numbers = grid_.numbers](const auto& cloud, const double* /*load*/, double* answer) {
                     for (Index c = 0; c < components; ++c) answer[c] = sum_over(cloud, numbers + c);
                   });
-    std::array<const double*, Sorting::most_queues> answers{};
-    for (Index queue = 0; queue < queue_count_; ++queue) answers[to_size(queue)] = queues_.answers(queue);
+    auto answers = queues_.answers();
     const auto results = device::vector_at(&field_.result(first_waiting_, 0), waiting_ * components);
     const auto tickets = device::vector_at(tickets_.data(), waiting_);
     for (Index i = 0; i < device::extent(tickets, 0); ++i) {
       if (tickets(i) == no_ticket) continue;
       const double* answer = std::exchange(answers[tickets(i)], answers[tickets(i)] + components);
-      __builtin_prefetch(answer + 16);
+      prefetch<3>(answer + 16);
       for (Index c = 0; c < components; ++c) results(i * components + c) = static_cast<T>(answer[c]);
     }
   }
@@ -117,7 +112,6 @@ class Worker {
   Field<T> field_;
   clouds::Grid<T, Rank> grid_;
   clouds::Queues<Width, Rank> queues_;
-  Index queue_count_;
   View<std::uint8_t*> tickets_;  // The queue of each point from first_waiting_ on.
   Index first_waiting_ = 0;
   Index waiting_ = 0;
