@@ -30,16 +30,10 @@ struct Scene {
   std::vector<Numbers> at;
 
   Scene(Random& random, Cloud kind)
-      : cloud(kind), shape(random.shape(random.pick({1, 2, 3, 3, 4, 5}), 300)), points(random.pick({1, 63, 200})) {
-    scatter(random);
-  }
+      : Scene{random, kind, random.shape(random.pick({1, 2, 3, 3, 4, 5}), 300), random.pick({1, 63, 200})} {}
 
   Scene(Random& random, Cloud kind, Shape extents, Index count)
       : cloud(kind), shape(std::move(extents)), points(count) {
-    scatter(random);
-  }
-
-  void scatter(Random& random) {
     for (const Index cells : shape) {
       periodic.push_back(random.coin());
       const double reach = static_cast<double>(cells) * (periodic.back() ? 2 : 0.52);
