@@ -111,6 +111,7 @@ void for_each_thread(const char* label, Index n, const Body& body) {
 // The elements of one GPU thread. They lie a warp's width apart, so that each load and store coalesces.
 template <int Count>
 struct Lanes {
+  static constexpr int count = Count;
   static constexpr Index warp = 32;
   static Index threads_for(Index elements) { return ceil_div(elements, warp * Count) * warp; }
 
@@ -160,7 +161,15 @@ KOKKOS_FORCEINLINE_FUNCTION void barrier([[maybe_unused]] const Team& team) {
 }
 
 // The size of a team: as asked on a GPU, one thread on the host.
-constexpr int team_size(int on_gpu) { return is_gpu ? on_gpu : 1; }
+KOKKOS_INLINE_FUNCTION constexpr int team_size(int on_gpu) { return is_gpu ? on_gpu : 1; }
+
+// Calls use(seat) for the first `seats` of a team's threads. On the host its one thread sits in each in turn.
+template <int Threads, class Use>
+KOKKOS_FORCEINLINE_FUNCTION void for_each_seat(const Team& team, int seats, const Use& use) {
+  for (int turn = 0; turn < Threads; turn += team_size(Threads)) {
+    if (turn + team.team_rank() < seats) use(turn + team.team_rank());
+  }
+}
 
 namespace detail {
 
