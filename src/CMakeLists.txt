@@ -51,7 +51,9 @@ endif()
 # An expression's slots hold one type after another, and its results must be the same in every interpreter.
 file(GLOB interpreters kernels/expression/*.cpp)
 set_property(SOURCE ${interpreters} PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
-set(clouds kernels/bin/clouds.cpp kernels/cloud/rows.cpp kernels/sample/sample.cpp)  # A fused share could fall below 0.
+# In these a fused share could fall below 0.
+set(clouds kernels/bin/clouds.cpp kernels/bin/gpu_clouds.cpp kernels/cloud/rows.cpp kernels/sample/gpu.cpp
+           kernels/sample/sample.cpp)
 if(MINIAPP_BACKEND STREQUAL CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
   set_property(SOURCE ${interpreters} ${clouds} APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
 endif()

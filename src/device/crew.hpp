@@ -1,41 +1,57 @@
-// Neighbouring threads of a GPU that share one item of a loop. Unlike a team they need no scratch memory, which Kokkos
-// takes out of the first-level cache. On the host a crew is one thread.
+// Neighbouring threads of a GPU that work through their items together. Unlike a team they need no scratch memory,
+// which Kokkos takes out of the first-level cache. On the host a crew is one thread.
 #pragma once
 
 #include "device/loop.hpp"
 
 namespace miniapp::device {
 
-// For items of `Parts` parts, at most 4.
+// For items of `Parts` parts, at most 4. Every thread of a warp must take part in share() and sum_of_own().
 template <int Parts>
 class Crew {
  public:
   static constexpr int size = !is_gpu ? 1 : Parts == 3 ? 4 : Parts;
 
-  KOKKOS_FORCEINLINE_FUNCTION explicit Crew(Index thread) : thread_(static_cast<std::uint64_t>(thread)) {}
+  KOKKOS_FORCEINLINE_FUNCTION explicit Crew(Index thread) : member_(static_cast<int>(thread & (size - 1))) {}
 
-  static Index threads_for(Index items) { return ceil_div(items * size, 32) * 32; }  // Whole warps take part in a sum.
+  static Index threads_for(Index items) { return ceil_div(items, 32) * 32; }
 
-  // May lie past the last.
-  KOKKOS_FORCEINLINE_FUNCTION Index item() const { return static_cast<Index>(thread_ / size); }
-  KOKKOS_FORCEINLINE_FUNCTION bool leads() const { return thread_ % size == 0; }
+  KOKKOS_FORCEINLINE_FUNCTION int member() const { return member_; }
 
   // Calls use(part) for this thread's parts.
   template <class Use>
   KOKKOS_FORCEINLINE_FUNCTION void for_each_part(const Use& use) const {
-    for (auto part = static_cast<int>(thread_ % size); part < Parts; part += size) use(part);
+    MINIAPP_UNROLL
+    for (int first = 0; first < Parts; first += size) {
+      if (Parts % size == 0 || first + member_ < Parts) use(first + member_);
+    }
   }
 
-  // Only the leader gets the whole of it.
-  KOKKOS_FORCEINLINE_FUNCTION static double sum(double own) {
+  // The `own` of one member.
+  template <class T>
+  KOKKOS_FORCEINLINE_FUNCTION static T share(T own, [[maybe_unused]] int member) {
 #ifdef __CUDA_ARCH__
-    for (int apart = 1; apart < size; apart *= 2) own += Kokkos::shfl_down(own, apart, size);
+    if (size > 1) return Kokkos::shfl(own, member, int{size});
 #endif
     return own;
   }
 
+  // Each thread has a part for every member. This adds up those for its own.
+  KOKKOS_FORCEINLINE_FUNCTION double sum_of_own(double (&parts)[std::size_t{size}]) const {
+    MINIAPP_UNROLL
+    for (int apart = size / 2; apart > 0; apart /= 2) {
+      const bool is_upper = (member_ & apart) != 0;
+      MINIAPP_UNROLL
+      for (int m = 0; m < apart; ++m) {
+        const double received = share(is_upper ? parts[m] : parts[m + apart], member_ ^ apart);
+        parts[m] = (is_upper ? parts[m + apart] : parts[m]) + received;
+      }
+    }
+    return parts[0];
+  }
+
  private:
-  std::uint64_t thread_;
+  int member_;
 };
 
 }  // namespace miniapp::device

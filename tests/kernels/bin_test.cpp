@@ -169,6 +169,34 @@ TEST(Bin, AVarianceSurvivesWeightlessOutliersThatOtherThreadsMeetFirst) {
   check(job, {S::var}, 1e-12);
 }
 
+TEST(Bin, CountsOfSpreadAndCrowdedPointsOnGridsOfEverySize) {
+  Random random(3);
+  for (const Index bins : {8192, 8193, 300001, 8388609}) {
+    SCOPED_TRACE(bins);
+    Numbers x = random.numbers(bins > 1000000 ? 9001 : 290001, DType::float64, 0.01);
+    std::fill_n(x.begin() + 1000, x.size() / 2, 0.3);
+    Binning job;
+    job.axes = {even_axis(x, DType::float64, bins, -0.9, 1)};
+    Numbers want(to_size(bins));
+    for (const Number point : x) {
+      if (const Index cell = subscript(point.real(), job.axes[0]); cell >= 0) want[to_size(cell)] += 1;
+    }
+    job.results[S::count] = poisoned(DType::int64, {bins});
+    kernels::bin(job, Variant::gpu);
+    EXPECT_TRUE(download(job.results[S::count]) == want);
+  }
+}
+
+TEST(Bin, SumsOfManyPointsInOrder) {
+  Random random(4);
+  Numbers x(70001);
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] = i % 97 == 0 ? NAN : static_cast<double>(i) / 70000;
+  Binning job;
+  job.axes = {even_axis(x, DType::float64, 37, 0, 1)};
+  job.values = {upload(random.numbers(length(x), DType::float64), DType::float64, {length(x)})};
+  check(job, {S::count, S::mean, S::std, S::max}, 1e-11);
+}
+
 TEST(Bin, AGridTooLargeForEachThreadToHaveItsOwn) {
   Random random(2);
   Binning job;

@@ -194,6 +194,26 @@ TEST(Clouds, SampleComponentsOnRandomGrids) {
   }
 }
 
+// So many points that a GPU copies the grid into bricks, along axes that rise or fall.
+TEST(Clouds, SamplesOfASmallGridMatchTheDefinition) {
+  Random random(5);
+  for (int round = 0; round < 8; ++round) {
+    const Scene scene(random, Cloud::cic, round < 4 ? Shape{7, 10} : Shape{5, 6, 9}, 2001);
+    const auto dtype = static_cast<DType>(3 + round % 4);
+    const Index components = random.between(1, 2);
+    const Numbers grid = random.numbers(scene.cells() * components, dtype, 0.02);
+    kernels::Sampling job = scene.sampling(random, upload(grid, dtype, {scene.cells(), components}));
+    job.axes.front().falls = round % 3 == 0;
+    job.axes.back().falls = round % 3 == 1;
+    const auto sample = [&](Variant variant) {
+      job.result = poisoned(dtype, {scene.points, components});
+      kernels::sample(job, variant);
+      return download(job.result);
+    };
+    EXPECT_TRUE(near(sample(Variant::gpu), sample(Variant::plain), is_single(dtype) ? 1e-6 : 1e-12)) << round;
+  }
+}
+
 // Enough points for a CPU's threads to queue them, on a grid of 2 to 2.5 MiB. Some runs of them are neighbours,
 // which do not queue, and some crowd into the first and last parts, whose queues then fill early.
 Scene crowded_scene(Random& random, Cloud cloud, const Shape& shape, Index cell_bytes) {

@@ -225,16 +225,16 @@ BinSummary bin(const Binning& job, Variant variant) {
   points.cells = device::view<Index*>(cells, cells.size());
   if (job.cloud != Cloud::ngp) return bin_clouds(job, points, variant);
   if (is_of_vectors(job)) return bin_vectors(job, points, variant);
-  const Fields fields = fields_for(job);
-  const Index copies = copies_for(job, Sums::size(fields, 1, 1), variant);
   if (only_counts(job, variant)) {
     const auto counts = device::view<Index*>(job.results.at(S::count), job.cells());
     if constexpr (!device::is_gpu) {
       if (variant == Variant::cpu) return {count_selected(points) - count_on_cpu(points, counts), 0};
     }
-    return {count_selected(points) - count_on_gpu(points, copies, counts), 0};
+    return {count_selected(points) - count_on_gpu(points, counts), 0};
   }
 
+  const Fields fields = fields_for(job);
+  const Index copies = copies_for(job, Sums::size(fields, 1, 1), variant);
   Array memory = device::temporary(DType::float64, {Sums::size(fields, copies, job.cells())});
   Sums sums = Sums::over(static_cast<double*>(memory.data()), fields, copies, job.cells());
   accumulate(points, sums, variant);
@@ -281,7 +281,7 @@ Index workspace_bytes(const Binning& job, Variant variant) {
   const Index copies = copies_for(job, Sums::size(fields, 1, 1), variant);
   if (only_counts(job, variant)) {
     return bytes + (variant == Variant::cpu ? device::concurrency() * (job.cells() + byte_counter_padding)
-                                            : copies * job.cells() * 4);
+                                            : gpu_count_workspace_bytes(job.points(), job.cells()));
   }
   return bytes + Sums::size(fields, copies, job.cells()) * Index{sizeof(double)};
 }

@@ -1,6 +1,5 @@
-// The definition and the variant for a GPU add each cell of each cloud atomically.
+// From a Binning to the sums of its clouds. The definition adds each cell of each cloud atomically.
 #include "kernels/bin/clouds.hpp"
-#include "kernels/bin/team_clouds.hpp"
 #include "kernels/cloud/rows.hpp"
 
 namespace miniapp::kernels::binning {
@@ -8,7 +7,6 @@ namespace {
 
 using clouds::Ruler;
 using clouds::Share;
-using Counter = unsigned long long;  // The integer type that every backend adds atomically in hardware.
 
 std::vector<Ruler> rulers_of(const Binning& job) {
   std::vector<Ruler> rulers;
@@ -40,84 +38,39 @@ clouds::Sorting sorting_of(const Binning& job) {
           1 + length(job.axes) + load};
 }
 
-struct Atomically : Deposition {
-  View<Counter*> left_out;
-
-  // Whether the point is to be added. It is counted if not.
-  KOKKOS_FORCEINLINE_FUNCTION bool admits(Index i, bool is_inside) const {
-    if (is_inside && points.is_usable(i)) return true;
-    if (points.is_selected(i)) Kokkos::atomic_add(&left_out(0), Counter{1});
-    return false;
-  }
-
-  template <class ForEachCell>
-  KOKKOS_FORCEINLINE_FUNCTION void add(Index copy, Index i, const ForEachCell& for_each_cell) const {
-    const double weight = points.weight_of(i);
-    for (Index field = 0; field <= sums; ++field) {
-      const double amount = field == 0 ? weight : weight * points.value_of(i, field - 1);
-      for_each_cell([&](Share share) { tally.add<true>(copy, share.at, field, clouds::part_of(share.part, amount)); });
-    }
-  }
-};
-
 template <int Width>
 struct DepositAny {
-  Atomically to;
+  CountedDeposition to;
 
   KOKKOS_INLINE_FUNCTION void operator()(Index i) const {
     const clouds::AnyCloud<Width> cloud(to.rulers, i);
     if (!to.admits(i, cloud.is_inside())) return;
-    to.add(to.tally.copy_of(i), i, [&](const auto& use) { cloud.for_each(use); });
+    for (Index field = 0; field <= to.sums; ++field) {
+      const double amount = to.amount(i, field);
+      cloud.for_each([&](Share share) {
+        to.tally.add<true>(to.tally.copy_of(i), share.at, field, clouds::part_of(share.part, amount));
+      });
+    }
     if (device::extent(to.tally.records, 2) == to.sums + 1) return;
     cloud.for_each([&](Share share) { to.tally.add<true>(0, share.at, to.sums + 1, 1); });
   }
 };
 
-template <int Width, int Rank>
-struct DepositTeam {
-  using Clouds = clouds::TeamClouds<Width, Rank>;
-
-  Atomically to;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
-    const Clouds all(team);
-    const Index first = number * clouds::team_points;
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, int{clouds::team_points}), [&](int p) {
-      const Index i = first + p;
-      if (i >= to.points.count || !to.admits(i, all.locate(p, to.rulers, i))) all.leave_out(p);
-    });
-    device::barrier(team);
-    all.for_each_column(
-        team, [&](int p, const auto& for_each_cell) { to.add(to.tally.copy_of(first + p), first + p, for_each_cell); });
-  }
-};
-
 template <int Width>
-Index deposit_atomically(const Deposition& deposition, Variant variant) {
-  const Array counter = device::temporary(DType::int64, {1});
-  device::fill_bytes(*counter.buffer, 0);
-  const Atomically to{deposition, device::view<Counter*>(counter, 1)};
-  const Index rank = device::extent(to.rulers, 0);
-  if (variant == Variant::plain || rank > clouds::most_unrolled) {
-    device::for_each("miniapp::bin::plain_clouds", to.points.count, DepositAny<Width>{to});
-  } else {
-    clouds::with_constant(rank, [&](auto axes) {
-      using Kernel = DepositTeam<Width, decltype(axes)::value>;
-      device::for_each_team<clouds::team_points, 8>("miniapp::bin::clouds",
-                                                    device::ceil_div(to.points.count, clouds::team_points),
-                                                    Kernel::Clouds::scratch_bytes(), Kernel{to});
-    });
-  }
-  Index left_out = 0;
-  device::copy_to_host(counter, &left_out);
-  return left_out;
+Index deposit_plainly(const Deposition& deposition) {
+  const LeftOut left_out;
+  device::for_each("miniapp::bin::plain_clouds", deposition.points.count,
+                   DepositAny<Width>{{deposition, left_out.view()}});
+  return left_out.count();
 }
 
 Index deposit(const Deposition& deposition, const Binning& job, Variant variant) {
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu) return deposit_clouds_on_cpu(deposition, job.cloud, sorting_of(job));
   }
-  return (job.cloud == Cloud::cic ? deposit_atomically<2> : deposit_atomically<3>)(deposition, variant);
+  if (variant == Variant::gpu && length(job.axes) <= clouds::most_unrolled)
+    return deposit_clouds_on_gpu(deposition, job);
+  return (job.cloud == Cloud::cic ? deposit_plainly<2> : deposit_plainly<3>)(deposition);
 }
 
 void store(const Tally& tally, Statistic statistic, const Array& result) {
@@ -155,8 +108,9 @@ BinSummary bin_clouds(const Binning& job, const Points& points, Variant variant)
 }
 
 Index clouds_workspace_bytes(const Binning& job, Variant variant) {
-  return length(job.axes) * Index{sizeof(Ruler)} + Index{sizeof(Counter)} +
+  return length(job.axes) * Index{sizeof(Ruler)} + Index{sizeof(LeftOut::Counter)} +
          (variant == Variant::cpu ? sorting_of(job).size_bytes() : 0) +
+         (variant == Variant::gpu ? paired_bytes(job, sums_of(job) + 1) : 0) +
          TallyMemory::size_bytes(job, clouds_record_width(job, variant), variant);
 }
 

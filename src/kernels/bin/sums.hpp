@@ -137,8 +137,9 @@ Index count_on_cpu(const Points& points, const View<Index*>& counts);
 // Beyond a thread's counters: one for the points left out, and the rest to keep threads a cache line apart.
 inline constexpr Index byte_counter_padding = 128;
 
-// Counts alone, of fewer than 2^32 points, with 32 bits for each copy and cell. Returns the number of points counted.
-Index count_on_gpu(const Points& points, Index copies, const View<Index*>& counts);
+// Counts alone, of fewer than 2^32 points, with 32 bits for each cell. Returns the number of points counted.
+Index count_on_gpu(const Points& points, const View<Index*>& counts);
+Index gpu_count_workspace_bytes(Index points, Index cells);
 
 // The median of each cell, from the cells recorded in `points` and the counts in the first copy of `records`.
 using Medians = View<double*, Kokkos::LayoutStride>;

@@ -116,6 +116,9 @@ using Rulers = View<const Ruler*>;
 // Tuned kernels unroll the cloud over at most so many axes.
 inline constexpr int most_unrolled = 3;
 
+// The largest grid that stays in a GPU's second-level cache while points stream past.
+inline constexpr Index gpu_cache_bytes = Index{36} << 20;
+
 // Calls use(share) for each cell of a cloud over the axes Axis .. Rank - 1, given along(axis, k) for each.
 template <int Width, int Rank, int Axis = 0, class Along, class Use>
 KOKKOS_FORCEINLINE_FUNCTION void for_each_cell(Share so_far, const Along& along, const Use& use) {

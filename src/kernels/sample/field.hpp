@@ -3,6 +3,7 @@
 
 #include "kernels/cloud/ruler.hpp"
 #include "kernels/cloud/sorting.hpp"
+#include "kernels/sample/sample.hpp"
 
 namespace miniapp::kernels::sampling {
 
@@ -32,5 +33,10 @@ struct Field {
 
 template <class T>
 void sample_on_cpu(const Field<T>& field, Cloud cloud, const clouds::Sorting& sorting);
+
+// For at most clouds::most_unrolled axes. It takes bricks_bytes() for a copy of the grid.
+template <class T>
+void sample_on_gpu(const Sampling& job, const Field<T>& field, const std::vector<clouds::Ruler>& rulers);
+Index bricks_bytes(const Sampling& job);
 
 }  // namespace miniapp::kernels::sampling

@@ -3,7 +3,6 @@
 #include "kernels/sample/sample.hpp"
 
 #include "kernels/cloud/rows.hpp"
-#include "kernels/sample/columns.hpp"
 #include "kernels/sample/field.hpp"
 
 namespace miniapp::kernels {
@@ -78,39 +77,6 @@ struct SampleAny {
   }
 };
 
-template <class T, int Width, int Rank>
-struct SampleByCrew {
-  using Crew = device::Crew<Width>;
-
-  Field<T> field;
-  clouds::HeldRulers rulers;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index thread) const {
-    const Crew crew(thread);
-    const Index point = lesser(crew.item(), field.points() - 1);
-    const bool stores = crew.leads() && crew.item() == point;
-    const clouds::Columns<Width, Rank> columns(rulers, point);
-    MINIAPP_DO_NOT_UNROLL
-    for (Index c = 0; c < device::extent(field.result, 1); ++c) {
-      double sum = 0;
-      if (columns.exist()) {
-        columns.for_each(crew, [&](clouds::Share share) {
-          const double value = field.grid(share.at, c);  // Loaded in any case, so that all are in flight together.
-          sum += clouds::part_of(share.part, value);
-        });
-      }
-      sum = Crew::sum(sum);
-      if (stores && columns.exist()) field.result(point, c) = static_cast<T>(sum);
-    }
-    if (stores && !columns.exist()) sample_alone(point);
-  }
-
-  MINIAPP_OUT_OF_LINE void sample_alone(Index point) const {
-    const clouds::SmallCloud<Width, Rank> cloud(rulers, point);
-    field.store(point, cloud.is_inside(), [&](const auto& use) { cloud.for_each(use); });
-  }
-};
-
 template <class T>
 void sample_as(const Sampling& job, const std::vector<Ruler>& rulers, Variant variant) {
   const device::Table<Ruler> table(rulers);
@@ -123,16 +89,9 @@ void sample_as(const Sampling& job, const std::vector<Ruler>& rulers, Variant va
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud, sorting_of(job));
   }
-  clouds::with_constant(static_cast<Index>(job.cloud), [&](auto constant) {
-    constexpr int width = decltype(constant)::value;
-    if (variant == Variant::plain || length(job.axes) > clouds::most_unrolled) {
-      return device::for_each("miniapp::sample::plain", points, SampleAny<T, width>{field});
-    }
-    clouds::with_constant(length(job.axes), [&](auto rank) {
-      using Kernel = SampleByCrew<T, decltype(constant)::value, decltype(rank)::value>;
-      device::for_each_thread<3>("miniapp::sample::crews", Kernel::Crew::threads_for(points),
-                                 Kernel{field, clouds::HeldRulers(rulers)});
-    });
+  if (variant == Variant::gpu && length(job.axes) <= clouds::most_unrolled) return sample_on_gpu(job, field, rulers);
+  clouds::with_constant(static_cast<Index>(job.cloud), [&](auto width) {
+    device::for_each("miniapp::sample::plain", points, SampleAny<T, decltype(width)::value>{field});
   });
 }
 
@@ -157,7 +116,7 @@ Index workspace_bytes(const Sampling& job) {
   for (std::size_t a = 0; a < job.axes.size(); ++a) {
     if (job.grid.axes[a].coordinates) bytes += (job.axes[a].cells + 2) * Index{sizeof(double)};
   }
-  if (device::is_gpu) return bytes;
+  if (device::is_gpu) return bytes + sampling::bricks_bytes(job);
   const clouds::Sorting sorting = sampling::sorting_of(job);
   return bytes + sorting.size_bytes() + device::concurrency() * sorting.waiting_points();
 }
