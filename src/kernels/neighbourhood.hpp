@@ -67,6 +67,16 @@ class Rows {
   AxisWindow axes_[max_rank];
 };
 
+// The most cells of a last axis that is too short for a vector or a warp, and the fewest rows that make that matter.
+inline constexpr Index widest_narrow_row = 12;
+inline constexpr Index least_narrow_rows = 128;
+
+// Whether a window moves along many such rows, cell by cell. Some kernels take those as one flat line.
+inline bool is_narrow(const AxisWindow& rows, const AxisWindow& columns) {
+  return !columns.is_identity() && columns.extent <= widest_narrow_row && columns.results == columns.extent &&
+         rows.results >= least_narrow_rows && rows.stride == 1 && columns.stride == 1;
+}
+
 // The same window on as few axes as possible, but on at least `least_rank`: neighbours that it does not move along
 // are merged. The C order of a window's cells is kept.
 inline Window merged(const Window& window, std::size_t least_rank) {

@@ -6,6 +6,7 @@
 #include "core/slice.hpp"
 #include "device/memory.hpp"
 #include "device/runtime.hpp"
+#include "kernels/neighbourhood.hpp"
 #include "kernels/rearrange/rearrange.hpp"
 
 namespace miniapp::kernels {
@@ -38,7 +39,8 @@ std::optional<Turning> Turning::of(const Window& window, Variant variant) {
   if (variant == Variant::plain || window.size() < 2) return {};
   const AxisWindow& first = window.front();
   const AxisWindow& last = window.back();
-  if (last.is_identity() || last.extent > 12 || window.end()[-2].results < 128 || input_cells(window) == 0) return {};
+  if (last.is_identity() || last.extent > widest_narrow_row || window.end()[-2].results < least_narrow_rows) return {};
+  if (input_cells(window) == 0) return {};
   const Index wanted = device::is_gpu ? Index{1} << 23 : device::concurrency() << 17;
   const Index layer = input_cells(window) / first.extent * first.stride;
   const Index thickness = std::min(std::max(wanted / layer, 4 * first.size), first.results / 4);

@@ -1,5 +1,5 @@
-// A window's kernels lay their vectors and threads along the last axis. Where that is short, it trades places with the
-// one before it, in copies of a slab at a time.
+// A window's kernels lay their vectors and threads along the last axis. Where that is short, and no kernel takes the
+// rows as one line, it trades places with the one before it, in copies of a slab at a time.
 #pragma once
 
 #include <functional>

@@ -94,12 +94,23 @@ TEST(Covariance, SquareWindowsOverSeveralTiles) {
   for (const Index size : {3, 5, 7}) {
     for (int kind = 0; kind < 8; ++kind) {
       SCOPED_TRACE(testing::Message() << size << " " << kind);
-      const Boundary boundary = random.pick({Boundary::periodic, Boundary::mirror, Boundary::valid});
+      const auto boundary = static_cast<Boundary>((kind + size) % 6);
       const Window window{AxisWindow::identity(kind == 0 ? 2 : 1),
-                          AxisWindow::centred(kind < 2 ? 137 : 9, size, boundary),
-                          AxisWindow::centred(kind < 2 ? 9 : 137, size, boundary)};
-      check(random, 3, static_cast<DType>(3 + kind % 4), {window, kind < 4});
+                          AxisWindow::centred(kind % 3 == 0 ? 75 : 9, size, boundary),
+                          AxisWindow::centred(kind % 3 == 0 ? 15 : 137, size, boundary)};
+      check(random, 3, static_cast<DType>(3 + kind % 4), {window, kind < 4, false, 0, 0.5});
     }
+  }
+}
+
+TEST(Covariance, SquareWindowsOverNarrowRows) {
+  Random random(5);
+  for (int kind = 0; kind < 24; ++kind) {
+    SCOPED_TRACE(kind);
+    const Index size = 3 + 2 * (kind % 3);
+    const Window window{AxisWindow::identity(random.between(1, 2)), random.window(300, size),
+                        AxisWindow::centred(random.pick({1, 2, 3, 7, 12}), size, static_cast<Boundary>(kind % 5))};
+    check(random, 3, static_cast<DType>(3 + kind % 4), {window, kind < 12, false, kind % 2, 0.5});
   }
 }
 

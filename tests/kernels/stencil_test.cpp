@@ -123,6 +123,52 @@ TEST(Stencil, SevenPointsOverSeveralBandsAndSlabs) {
   }
 }
 
+TEST(Stencil, NarrowRowsOverSeveralBands) {
+  Random random(5);
+  for (int trial = 0; trial < 80; ++trial) {
+    SCOPED_TRACE(trial);
+    const Index size = random.between(2, 7);
+    const Index columns = random.pick({1, 2, 3, 3, 5, 12});
+    Stencil stencil{{random.window(random.between(1, 2), random.between(1, 2)),
+                     random.window(2500 / columns + 200, random.coin() ? size : random.between(1, 4)),
+                     AxisWindow::centred(columns, size, static_cast<Boundary>(trial / 2 % 5))}};
+    stencil.fill = random.pick({0.75, 0.75, double{NAN}});
+    for (const AxisWindow& axis : stencil.window) {
+      if (trial % 2 == 0) stencil.factors.push_back(random_factor(random, axis.size));
+    }
+    for (Index cell = 0; trial % 2 == 1 && cell < cell_count(stencil.window); ++cell) {
+      if (cell == 0 || random.coin()) stencil.taps.push_back({cell, random.number()});
+    }
+    check(random, stencil, random.pick({DType::float32, DType::float64}), 0.002);
+  }
+}
+
+TEST(Stencil, AnInfiniteCellUnderOppositeWeightsIsNan) {
+  const Stencil stencil{{AxisWindow::identity(200), AxisWindow::centred(3, 3, Boundary::nearest)},
+                        {{0, 1}, {1, -2}, {2, 1}}};
+  Numbers input(600);
+  input[300] = INFINITY;
+  Numbers want(600);
+  want[300] = NAN;
+  want[301] = INFINITY;
+  for (const Variant variant : variants())
+    EXPECT_TRUE(near(run(upload(input, DType::float64, {200, 3}), stencil, variant), want, 0));
+}
+
+TEST(Stencil, SquareFactorsOfEveryOddSize) {
+  Random random(6);
+  for (Index size = 3; size <= 27; size += 2) {
+    for (const DType dtype : {DType::float32, DType::float64}) {
+      const Shape shape = size < 9 ? Shape{45, 270} : Shape{70, 27};
+      const Stencil stencil{{random.window(shape[0], size), random.window(shape[1], size)},
+                            {},
+                            {random_factor(random, size), random_factor(random, size)},
+                            0.5};
+      check(random, stencil, dtype, 0.0001);
+    }
+  }
+}
+
 // These are cut into tiles and slabs, along the first axis or another, and some windows are too wide to fuse.
 TEST(Stencil, LargeSeparableFiltersMatchTheDefinition) {
   Random random(3);

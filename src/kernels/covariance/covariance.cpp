@@ -109,11 +109,24 @@ void compute_plain(const Job& job) {
 
 namespace {
 
-void compute(const std::vector<Array>& bands, const Covariance& options, const Array& out, Variant variant) {
+Job job_of(const std::vector<Array>& bands, const Covariance& options, const Array& out) {
   const Window window = merged(options.window, 2);
-  const Job job{bands, out, Rows(window.begin(), window.end() - 2), window.end()[-2], window.back(), options};
+  return {bands, out, Rows(window.begin(), window.end() - 2), window.end()[-2], window.back(), options};
+}
+
+bool goes_as_a_line(const Job& job) { return job.is_common() && is_narrow(job.rows, job.columns); }
+
+std::optional<Turning> turning_of(Index bands, const Covariance& options, Variant variant) {
+  if (goes_as_a_line(job_of(std::vector<Array>(to_size(bands)), options, {}))) return {};
+  return Turning::of(options.window, variant);
+}
+
+void compute(const std::vector<Array>& bands, const Covariance& options, const Array& out, Variant variant) {
+  const Job job = job_of(bands, options, out);
+  if (variant == Variant::gpu && goes_as_a_line(job)) return compute_narrow_on_gpu(job);
   if (variant == Variant::gpu && compute_on_gpu(job)) return;
   if constexpr (!device::is_gpu) {
+    if (variant == Variant::cpu && goes_as_a_line(job)) return compute_narrow_on_cpu(job);
     if (variant == Variant::cpu && compute_on_cpu(job)) return;
   }
   compute_plain(job);
@@ -124,7 +137,7 @@ void compute(const std::vector<Array>& bands, const Covariance& options, const A
 
 void covariance(const std::vector<Array>& bands, const Covariance& options, const Array& out, Variant variant) {
   if (out.size() == 0) return;
-  const std::optional<Turning> turning = Turning::of(options.window, variant);
+  const std::optional<Turning> turning = covariance_field::turning_of(length(bands), options, variant);
   if (!turning) return covariance_field::compute(bands, options, out, variant);
   Covariance slab = options;
   turning->run(
@@ -136,7 +149,7 @@ void covariance(const std::vector<Array>& bands, const Covariance& options, cons
 }
 
 Index workspace_bytes(const Covariance& options, Index bands, DType dtype, Variant variant) {
-  const std::optional<Turning> turning = Turning::of(options.window, variant);
+  const std::optional<Turning> turning = covariance_field::turning_of(bands, options, variant);
   return 1024 + (turning ? turning->workspace_bytes(bands * size_bytes(dtype), bands * bands * size_bytes(dtype)) : 0);
 }
 

@@ -12,15 +12,21 @@ constexpr int width = device::team_size(team_threads);
 constexpr Index height = 64;
 constexpr int tallest_ring = 32;
 constexpr int most_bands = 4;
+constexpr std::size_t most_ring_bytes = 700;   // In registers.
+constexpr std::size_t small_ring_bytes = 180;  // This leaves a thread at 128 registers.
 
-// `Size` is the side of a square window with no stride and no `constant` boundary, or 0 for any window.
+// `Size` is the side of a square window with no stride, or 0 for any window.
 template <class T, int N, bool Centered, int Size>
 struct March {
   using R = Real<T>;
   using Arithmetic = Moments<T, R, N, Centered, false>;
   using Staging = device::Scratch<T[2][width * N * N]>;  // Two rows, so that one barrier a row is enough.
+  static constexpr int line = width + Size - 1;
+  static constexpr int turns = (N * line + width) / width;
+  using Lines = device::Scratch<T[2][turns * width]>;
   static constexpr int per_band = Arithmetic::per_band;
   static constexpr int moments = Arithmetic().size();
+  static constexpr std::size_t ring_bytes(std::size_t size) { return size * moments * sizeof(R); }
 
   Bands<T, N> bands;
   View<T***> out;  // planes x rows x (columns * N * N)
@@ -61,28 +67,58 @@ struct March {
     }
   }
 
+  // The team loads each cell once, a few rows ahead, and passes it through scratch.
   KOKKOS_FORCEINLINE_FUNCTION void march_in_registers(const Tile& tile) const {
-    Index x[Size];
+    constexpr int ahead = sizeof(T) > 8 ? 1 : 3;
+    const Lines lines(tile.team.team_scratch(0));
+    const int thread = tile.team.team_rank();
+    const Index last = tile.bottom + Size - 2;
+    const T* column[turns] = {};  // For each of this thread's cells of a row, its band's first in that column, if any.
     MINIAPP_UNROLL
-    for (int k = 0; k < Size; ++k) x[k] = source(columns, tile.column, k);
-    T cells[Size][N];
-    const auto fetch = [&](Index taken) {
-      const Index y = source(rows, 0, taken);
+    for (int i = 0; i < turns; ++i) {
+      const int cell = i * width + thread;
+      const Index x = source(columns, 0, lesser(tile.left + cell % line, columns.results + Size - 2));
       MINIAPP_UNROLL
-      for (int k = 0; k < Size * N; ++k) cells[k / N][k % N] = bands.band[k % N](tile.plane, y, x[k / N]);
+      for (int b = 0; b < N; ++b) {
+        if (cell / line == b && x != outside) column[i] = &bands.band[b](tile.plane, 0, x);
+      }
+    }
+    T fetched[Size][turns];
+    const auto fetch = [&](Index taken, T(&cells)[turns]) {
+      const Index y = source(rows, 0, lesser(taken, last));
+      const Index at = y * columns.extent;
+      MINIAPP_UNROLL
+      for (int i = 0; i < turns; ++i) {
+        cells[i] = y == outside || column[i] == nullptr ? T(fill) : device::vector_at(column[i], at + 1)(at);
+      }
     };
+    const auto advance = [&](Index taken, int slot) {
+      MINIAPP_UNROLL
+      for (int i = 0; i < turns; ++i) lines(static_cast<int>(taken & 1), i * width + thread) = fetched[slot % Size][i];
+      fetch(taken + ahead, fetched[(slot + ahead) % Size]);
+    };
+    MINIAPP_UNROLL
+    for (int slot = 0; slot < ahead; ++slot) fetch(tile.top + slot, fetched[slot]);
+    advance(tile.top, 0);
+    device::barrier(tile.team);
 
     R ring[Size][moments] = {};
-    const Index last = tile.bottom + Size - 2;
-    fetch(tile.top);
-    for (Index taken = tile.top; taken <= last; ++taken) {
-      MINIAPP_UNROLL
-      for (int k = 0; k < (Size - 1) * moments; ++k)
-        ring[k / moments][k % moments] = ring[k / moments + 1][k % moments];
-      Arithmetic().of_cells(
-          Size, [&](int k, int p) { return part_of(cells[k][p / per_band], p); }, ring[Size - 1]);
-      if (taken < last) fetch(taken + 1);  // In flight during the merge.
-      if (taken - tile.top >= Size - 1) store(tile, taken - (Size - 1), Size, Size, ring);
+    for (Index first = tile.top; first <= last; first += Size) {
+      MINIAPP_UNROLL_ON_GPU
+      for (int slot = 0; slot < Size; ++slot) {
+        const Index taken = first + slot;
+        if (taken > last) break;
+        advance(taken + 1, slot + 1);
+        const auto cell = [&](int k, int p) {
+          return part_of(lines(static_cast<int>(taken & 1), p / per_band * line + thread + k), p);
+        };
+        Arithmetic().of_cells(Size, cell, ring[slot]);
+        if (slot == Size - 1 || first > tile.top) {
+          store(tile, taken - (Size - 1), Size, Size, [&](int k) { return ring[(slot + 1 + k) % Size]; });
+        } else {
+          device::barrier(tile.team);
+        }
+      }
     }
   }
 
@@ -103,25 +139,26 @@ struct March {
         Arithmetic().of_cells(cells, cell, ring[slot]);
         slot = slot + 1 == rows.size ? 0 : slot + 1;
       }
-      store(tile, row, static_cast<int>(rows.size), cells, ring);
+      store(tile, row, static_cast<int>(rows.size), cells, [&](int k) { return ring[k]; });
     }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void store(const Tile& tile, Index row, int groups, int cells,
-                                         const R (*ring)[moments]) const {
+  template <class Group>
+  KOKKOS_FORCEINLINE_FUNCTION void store(const Tile& tile, Index row, int groups, int cells, const Group& group) const {
     const int half = static_cast<int>(row & 1);
     const int thread = tile.team.team_rank();
-    Arithmetic().merge(
-        groups, cells, [&](int k) { return ring[k]; }, ddof,
-        [&](int i, int j, R real, R imaginary) {
-          tile.staging(half, (thread * N + i) * N + j) = from_parts<T>(real, imaginary);
-        });
+    Arithmetic().merge(groups, cells, group, ddof, [&](int i, int j, R real, R imaginary) {
+      tile.staging(half, (thread * N + i) * N + j) = from_parts<T>(real, imaginary);
+    });
     device::barrier(tile.team);
     const int count = static_cast<int>(lesser<Index>(width, columns.results - tile.left)) * N * N;
+    const View<T*> to = device::vector_at(&out(tile.plane, row, tile.left * N * N), count);
+    T entries[N * N];
+    MINIAPP_UNROLL
+    for (int k = 0; k < N * N; ++k) entries[k] = tile.staging(half, k * width + thread);
     MINIAPP_UNROLL
     for (int k = 0; k < N * N; ++k) {
-      const int at = k * width + thread;
-      if (at < count) out(tile.plane, row, tile.left * N * N + thread + k * width) = tile.staging(half, at);
+      if (thread < count - k * width) to(Index{thread} + k * width) = entries[k];
     }
   }
 };
@@ -129,6 +166,7 @@ struct March {
 template <class T, int N, bool Centered, int Size>
 void march(const Job& job) {
   using Kernel = March<T, N, Centered, Size>;
+  constexpr int resident = Size > 0 && Kernel::ring_bytes(Size) <= small_ring_bytes ? 8 : 0;
   const device::Table<Rows> planes({job.planes});
   const Kernel kernel{Bands<T, N>(job),
                       device::view<T***>(job.out, job.planes.results(), job.rows.results, job.columns.results * N * N),
@@ -139,25 +177,13 @@ void march(const Job& job) {
                       static_cast<Real<T>>(job.options.fill),
                       device::ceil_div(job.columns.results, width),
                       device::ceil_div(job.rows.results, height)};
-  device::for_each_team<team_threads>("miniapp::covariance::march",
-                                      job.planes.results() * kernel.tiles_down * kernel.tiles_across,
-                                      Kernel::Staging::shmem_size(), kernel);
+  device::for_each_team<team_threads, resident>("miniapp::covariance::march",
+                                                job.planes.results() * kernel.tiles_down * kernel.tiles_across,
+                                                Kernel::Staging::shmem_size() + Kernel::Lines::shmem_size(), kernel);
 }
 
 template <class T, bool Centered>
 void choose_kernel(const Job& job) {
-  const auto is_simple = [&](const AxisWindow& axis) {
-    return axis.size == job.rows.size && axis.stride == 1 && axis.boundary != Boundary::constant;
-  };
-  if (job.bands.size() == 3 && job.planes.size() == 1 && is_simple(job.rows) && is_simple(job.columns)) {
-    if (job.rows.size == 3) return march<T, 3, Centered, 3>(job);
-    if constexpr (sizeof(T) <= 8) {  // Larger rings do not fit in registers.
-      if (job.rows.size == 5) return march<T, 3, Centered, 5>(job);
-    }
-    if constexpr (sizeof(T) <= (Centered ? 4 : 8)) {
-      if (job.rows.size == 7) return march<T, 3, Centered, 7>(job);
-    }
-  }
   switch (job.bands.size()) {
     case 1: return march<T, 1, Centered, 0>(job);
     case 2: return march<T, 2, Centered, 0>(job);
@@ -173,6 +199,14 @@ bool compute_on_gpu(const Job& job) {
   if (job.options.skip_nan || planes_are_thinned || job.bands.size() > most_bands || job.rows.size > tallest_ring ||
       job.planes.size() * job.columns.size > most_terms) {
     return false;
+  }
+  if (job.is_common()) {
+    with_common_window(job, [&](auto zero, auto centered, auto size) {
+      using Any = March<decltype(zero), 3, decltype(centered)::value, 0>;
+      constexpr bool fits = Any::ring_bytes(decltype(size)::value) <= most_ring_bytes;
+      march<decltype(zero), 3, decltype(centered)::value, fits ? decltype(size)::value : 0>(job);
+    });
+    return true;
   }
   device::with_inexact_type(job.out.dtype, [&](auto zero) {
     using T = decltype(zero);

@@ -52,6 +52,11 @@ struct PlanePass {
 void filter_planes_on_cpu(const Array& in, const PlanePass& pass, const Array& out);
 void filter_planes_on_gpu(const Array& in, const PlanePass& pass, const Array& out);
 
+// For real numbers, read as they are, in rows that are narrow.
+void correlate_narrow_on_cpu(const Array& in, const Pass& pass, const Array& out);
+void filter_narrow_planes_on_cpu(const Array& in, const PlanePass& pass, const Array& out);
+void filter_narrow_planes_on_gpu(const Array& in, const PlanePass& pass, const Array& out);
+
 // The last axis that a tuned kernel sees. A short unfiltered last axis, such as the 9 of a covariance, is folded
 // into the one before it, so that rows stay long: a cell is then `inner` columns.
 struct Columns {

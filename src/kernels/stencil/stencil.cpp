@@ -89,6 +89,16 @@ std::vector<Tap> taps_of(const std::vector<double>& factor) {
   return taps;
 }
 
+bool is_real(DType dtype) { return is_inexact(dtype) && !is_complex(dtype); }
+
+bool ends_narrow(const Window& window) { return window.size() > 1 && is_narrow(window.end()[-2], window.back()); }
+
+void filter_planes(const Array& in, const PlanePass& pass, const Array& out, Variant variant) {
+  const bool as_a_line = is_real(in.dtype) && is_narrow(pass.rows, pass.columns);
+  if (variant == Variant::gpu) return (as_a_line ? filter_narrow_planes_on_gpu : filter_planes_on_gpu)(in, pass, out);
+  if constexpr (!device::is_gpu) (as_a_line ? filter_narrow_planes_on_cpu : filter_planes_on_cpu)(in, pass, out);
+}
+
 // Filters `axes`; `window` is the identity on the others, but for the cut of a slab.
 void run_pass(const Array& in, const Stencil& stencil, const Axes& axes, const Window& window, Reading reading,
               double fill, const Array& out, Variant variant) {
@@ -100,14 +110,16 @@ void run_pass(const Array& in, const Stencil& stencil, const Axes& axes, const W
                          stencil.factors[axes[0]],
                          stencil.factors[axes[1]],
                          fill};
-    if (variant == Variant::gpu) return filter_planes_on_gpu(in, pass, out);
-    if constexpr (!device::is_gpu) return filter_planes_on_cpu(in, pass, out);
+    return filter_planes(in, pass, out, variant);
   }
   Pass pass{window, stencil.taps, reading, fill};
   if (separable) pass.taps = axes.empty() ? std::vector<Tap>{{0, 1}} : taps_of(stencil.factors[axes[0]]);
   if (variant == Variant::plain) return correlate_plain(in, pass, out);
   if (variant == Variant::gpu) return correlate_on_gpu(in, pass, out);
-  if constexpr (!device::is_gpu) correlate_on_cpu(in, pass, out);
+  if constexpr (!device::is_gpu) {
+    const bool as_a_line = is_real(in.dtype) && reading == Reading::value && ends_narrow(window);
+    (as_a_line ? correlate_narrow_on_cpu : correlate_on_cpu)(in, pass, out);
+  }
 }
 
 // sums *= total / weights
@@ -217,10 +229,13 @@ Stencil turned(Stencil stencil, const Window& window) {
   return stencil;
 }
 
-// A few taps cost less than the copies.
-std::optional<Turning> turning_of(const Stencil& stencil, Variant variant) {
-  return stencil.factors.empty() && cell_count(stencil.window) <= 9 ? std::nullopt
-                                                                    : Turning::of(stencil.window, variant);
+// A few taps cost less than the copies. So do the kernels for narrow rows, which a GPU has only for factors.
+std::optional<Turning> turning_of(const Stencil& stencil, DType input, Variant variant) {
+  const bool separable = !stencil.factors.empty();
+  if (!separable && cell_count(stencil.window) <= (variant == Variant::gpu ? 27 : 9)) return {};
+  if (is_real(input) && !stencil.skip_nan && ends_narrow(stencil.window) && (separable || variant == Variant::cpu))
+    return {};
+  return Turning::of(stencil.window, variant);
 }
 
 }  // namespace
@@ -228,7 +243,7 @@ std::optional<Turning> turning_of(const Stencil& stencil, Variant variant) {
 
 void correlate(const Array& in, const Stencil& filter, const Array& out, Variant variant) {
   if (out.size() == 0) return;
-  const std::optional<Turning> turning = stencil::turning_of(filter, variant);
+  const std::optional<Turning> turning = stencil::turning_of(filter, in.dtype, variant);
   if (!turning) return stencil::filter_as_it_lies(in, filter, out, variant);
   turning->run(
       {in}, {out},
@@ -241,7 +256,7 @@ void correlate(const Array& in, const Stencil& filter, const Array& out, Variant
 
 Index workspace_bytes(const Stencil& filter, DType input, Variant variant) {
   const Index bytes = stencil::bytes_as_it_lies(filter, input, variant);
-  const std::optional<Turning> turning = stencil::turning_of(filter, variant);
+  const std::optional<Turning> turning = stencil::turning_of(filter, input, variant);
   if (!turning) return bytes;
   return std::max(bytes,
                   turning->workspace_bytes(size_bytes(input), size_bytes(inexact(input))) +

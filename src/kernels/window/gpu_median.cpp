@@ -5,7 +5,7 @@
 namespace miniapp::kernels::windows {
 namespace {
 
-template <class T, int K>
+template <class T, int K, bool IsNarrow>
 struct MarchDown {
   enum : int { height = 32 };
 
@@ -25,9 +25,12 @@ struct MarchDown {
     const Index first_column = squares.columns.first + column;
     const bool is_between_sides = first_column >= 0 && first_column + K <= squares.columns.extent;
     const auto count = static_cast<int>(lesser<Index>(height, squares.rows.results - top));
+    int columns[K] = {};  // In narrow rows all threads are at an edge, and look once.
+    MINIAPP_UNROLL
+    for (int x = 0; IsNarrow && x < K; ++x) columns[x] = static_cast<int>(source(squares.columns, column, x));
     const auto load = [&](int y) {
       Values<T, K> row;
-      if (is_between_sides && first_row + y >= 0 && first_row + y < squares.rows.extent) {
+      if (!IsNarrow && is_between_sides && first_row + y >= 0 && first_row + y < squares.rows.extent) {
         const Index first = origin + (first_row + y) * row_stride + first_column * column_stride;
         in.with_elements<T>([&](auto stored) {
           MINIAPP_UNROLL
@@ -36,11 +39,14 @@ struct MarchDown {
         return row;
       }
       const Index i = source(squares.rows, top, y);
-      MINIAPP_UNROLL
-      for (int x = 0; x < K; ++x) {
-        const Index j = source(squares.columns, column, x);
-        row.at[x] = i == outside || j == outside ? fill : in.load<T>(origin + i * row_stride + j * column_stride);
-      }
+      in.with_elements<T>([&](auto stored) {
+        MINIAPP_UNROLL
+        for (int x = 0; x < K; ++x) {
+          const Index j = IsNarrow ? columns[x] : source(squares.columns, column, x);
+          row.at[x] =
+              i == outside || j == outside ? fill : convert<T>(stored(origin + i * row_stride + j * column_stride));
+        }
+      });
       return row;
     };
     MedianMarch<T, K>::run(count, load, [&](int y, T median) {
@@ -49,6 +55,7 @@ struct MarchDown {
   }
 };
 
+template <bool IsNarrow>
 void march(const MovingWindow& job, const Squares& squares) {
   // The window's axes are the last two that it moves along; any after them have one cell.
   Shape strides;
@@ -62,7 +69,7 @@ void march(const MovingWindow& job, const Squares& squares) {
   }
   squares.with_types(job, [&](auto zero, auto side) {
     using T = decltype(zero);
-    using Kernel = MarchDown<T, decltype(side)::value>;
+    using Kernel = MarchDown<T, decltype(side)::value, IsNarrow>;
     const Index rows = squares.rows.results;
     const Index columns = squares.columns.results;
     device::for_each("miniapp::median::march", squares.planes, device::ceil_div(rows, Kernel::height), columns,
@@ -119,7 +126,7 @@ bool sort_each(const MovingWindow& job) {
 bool medians_on_gpu(const MovingWindow& job) {
   const std::optional<Squares> squares = Squares::of(job);
   if (!squares) return job.median->dtype == DType::float32 ? sort_each<float>(job) : sort_each<double>(job);
-  march(job, *squares);
+  (squares->columns.extent <= widest_narrow_row ? march<true> : march<false>)(job, *squares);
   return true;
 }
 

@@ -1,5 +1,5 @@
 #include "kernels/turning.hpp"
-#include "kernels/window/sweep.hpp"
+#include "kernels/window/median.hpp"
 
 namespace miniapp::kernels {
 namespace {
@@ -11,7 +11,8 @@ std::vector<Folding> foldings_of(const MovingWindow& job) {
 }
 
 std::optional<Turning> turning_of(const MovingWindow& job, Variant variant) {
-  return job.gather ? std::nullopt : Turning::of(job.window, variant);
+  const bool marches = variant == Variant::gpu && job.measures.results.empty() && windows::Squares::of(job);
+  return job.gather || marches ? std::nullopt : Turning::of(job.window, variant);
 }
 
 std::vector<Array*> results_of(MovingWindow& job) {
