@@ -1,4 +1,5 @@
-// Every tile has the same pattern, so a thread works out its few offsets once, and then moves many tiles with them.
+// Every tile has the same pattern, so a team works out its offsets once, and then moves many tiles with them. Those of
+// the target wait in scratch, which leaves the registers to the loads in flight.
 #include "device/loop.hpp"
 #include "kernels/rearrange/tiling.hpp"
 
@@ -6,14 +7,20 @@ namespace miniapp::kernels::rearranging {
 namespace {
 
 constexpr int team_threads = 256;
-constexpr int turns = 8;  // Elements of a tile for each thread.
 constexpr int threads = device::team_size(team_threads);
-constexpr Index capacity = device::team_size(team_threads) * (device::is_gpu ? turns : 64);
+constexpr int most_tiles = 32;  // For one team.
 
 template <class T>
 struct MoveTiles {
+  static constexpr int held = !device::is_gpu ? 64 : sizeof(T) > 8 ? 4 : 8;  // Elements of a tile for each thread.
+  static constexpr int capacity = threads * held;
   using Tile = device::Scratch<T[capacity + capacity / 32]>;
-  enum : int { held = capacity / threads };
+  using Starts = device::Scratch<Index[most_tiles][2]>;
+  using Targets = device::Scratch<Index[capacity]>;
+  using Places = device::Scratch<std::uint16_t[capacity]>;
+  static std::size_t scratch_bytes() {
+    return Tile::shmem_size() + Starts::shmem_size() + Targets::shmem_size() + Places::shmem_size();
+  }
 
   View<const T*> from;
   View<T*> to;
@@ -26,39 +33,40 @@ struct MoveTiles {
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
     const Tile tile(team.team_scratch(0));
+    const Starts starts(team.team_scratch(0));
+    const Targets targets(team.team_scratch(0));
+    const Places places(team.team_scratch(0));
     const int thread = team.team_rank();
+    const auto tiles = static_cast<int>(device::ceil_div(tiling.corners.count() - number, teams));
     const auto volume = static_cast<int>(tiling.reading.size());
-    Index source[held];
-    Index target[held];
-    int place[held];
-    MINIAPP_UNROLL_ON_GPU
-    for (int i = 0; i < held; ++i) {
-      const int element = lesser(i * threads + thread, volume - 1);
-      source[i] = origin[in_source] + tiling.reading(element)[0];
-      target[i] = origin[in_target] + tiling.writing(element)[0];
-      place[i] = padded(tiling.places(element)[0]);
+    for (int t = thread; t < tiles; t += threads) {
+      const Offsets<2> corner = tiling.corners(number + t * teams);
+      for (int in = 0; in < 2; ++in) starts(t, in) = origin[in] + corner[in];
     }
+    for (int element = thread; element < volume; element += threads) {
+      targets(element) = tiling.writing(element)[0];
+      places(element) = static_cast<std::uint16_t>(padded(tiling.places(element)[0]));
+    }
+    Index source[held];
+    MINIAPP_UNROLL_ON_GPU
+    for (int i = 0; i < held; ++i) source[i] = tiling.reading(lesser(i * threads + thread, volume - 1))[0];
 
     T values[held];
     const auto fetch = [&](Index corner) {
       MINIAPP_UNROLL_ON_GPU
       for (int i = 0; i < held; ++i) values[i] = from(corner + source[i]);
     };
-    Offsets<2> next = tiling.corners(number);
-    fetch(next[in_source]);
-    for (Index t = number; t < tiling.corners.count(); t += teams) {
-      const Index corner = next[in_target];
+    device::barrier(team);
+    fetch(starts(0, in_source));
+    for (int t = 0; t < tiles; ++t) {
       MINIAPP_UNROLL_ON_GPU
       for (int i = 0; i < held; ++i) tile(padded(i * threads + thread)) = values[i];
       device::barrier(team);
-      if (t + teams < tiling.corners.count()) {  // In flight during the stores.
-        next = tiling.corners(t + teams);
-        fetch(next[in_source]);
-      }
-      MINIAPP_UNROLL_ON_GPU
-      for (int i = 0; i < held; ++i) {
-        if (i * threads + thread < volume) to(corner + target[i]) = tile(place[i]);
-      }
+      if (t + 1 < tiles) fetch(starts(t + 1, in_source));  // In flight during the stores.
+      const Index corner = starts(t, in_target);
+      MINIAPP_DO_NOT_UNROLL
+      for (int element = thread; element < volume; element += threads)
+        to(corner + targets(element)) = tile(places(element));
       device::barrier(team);
     }
   }
@@ -67,16 +75,16 @@ struct MoveTiles {
 }  // namespace
 
 void rearrange_on_gpu(const Array& from, const Array& to) {
-  const Tiling tiling = tile(from, capacity);
-  // Each team has enough tiles to pay for its offsets, if that leaves enough teams.
-  const Index teams =
-      std::max(std::min<Index>(tiling.corners.count(), device::is_gpu ? 1024 : 16), tiling.corners.count() / 32);
   device::with_size_of(to.dtype, [&](auto zero) {
     using T = decltype(zero);
+    const Tiling tiling = tile(from, MoveTiles<T>::capacity);
+    // Each team has enough tiles to pay for its offsets, if that leaves enough teams.
+    const Index tiles = tiling.corners.count();
+    const Index teams =
+        std::max(std::min<Index>(tiles, device::is_gpu ? 1024 : 16), device::ceil_div(tiles, most_tiles));
     const MoveTiles<T> kernel{
         Storage(from).elements<const T>(), Storage(to).elements<T>(), {{from.offset, to.offset}}, tiling, teams};
-    device::for_each_team<team_threads, 2>("miniapp::rearrange::tiles", teams, MoveTiles<T>::Tile::shmem_size(),
-                                           kernel);
+    device::for_each_team<team_threads, 4>("miniapp::rearrange::tiles", teams, MoveTiles<T>::scratch_bytes(), kernel);
   });
 }
 
