@@ -22,7 +22,7 @@ struct Code {
 
 void evaluate_plain(const Code& code);
 void evaluate_on_cpu(const Code& code);
-void evaluate_on_gpu(const Code& code, const std::vector<Instruction>& instructions);
+void evaluate_on_gpu(const Code& code, const Program& program);
 
 enum Kinds : unsigned {
   bools = 1,

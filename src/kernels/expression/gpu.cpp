@@ -11,6 +11,14 @@ namespace {
 // Threads share nothing, and the smallest teams fill the scratch memory best.
 constexpr int team_threads = 32;
 
+// Contiguous operands that are loaded together, so that more is in flight. Their instructions come first.
+template <class Word>
+struct Opening {
+  static constexpr int most = 3;
+  int loads = 0;
+  View<const Word*> from[most];
+};
+
 template <class T>
 using BitsOf =
     std::conditional_t<sizeof(T) == 1, std::uint8_t, std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
@@ -34,6 +42,7 @@ class LaneMachine {
  public:
   static constexpr std::size_t value_bytes = sizeof(Word);
   static constexpr bool has_bulky = HasBulky;
+  using Opener = Opening<Word>;
   using Lanes = device::Lanes<Count>;
 
   // A slot is moved in pieces of 16 bytes, those of neighbouring threads side by side.
@@ -47,14 +56,14 @@ class LaneMachine {
   KOKKOS_FORCEINLINE_FUNCTION LaneMachine(const Code& code, const Slots& slots, int thread, Lanes lanes)
       : code_(code), slots_(slots), thread_(thread), lanes_(lanes), whole_(lanes[Count - 1] < code.elements) {}
 
-  KOKKOS_FORCEINLINE_FUNCTION void run() {
-    for (Index i = 0; i < device::extent(code_.instructions, 0); ++i) {
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Opening<Word>& opening) {
+    const bool opens = whole_ && opening.loads > 1;
+    if (opens) open(opening);
+    for (Index i = opens ? opening.loads : 0; i < device::extent(code_.instructions, 0); ++i) {
       step_ = code_.instructions(i);
       if (step_.a != no_slot) latest_ = fetch(step_.a);
       execute(step_, *this);
-      if (step_.result == no_slot) continue;
-      MINIAPP_UNROLL
-      for (int p = 0; p < pieces; ++p) piece(step_.result, p) = latest_.piece[p];
+      keep(step_.result);
     }
   }
 
@@ -120,6 +129,29 @@ class LaneMachine {
     return values;
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION void keep(Slot slot) const {
+    if (slot == no_slot) return;
+    MINIAPP_UNROLL
+    for (int p = 0; p < pieces; ++p) piece(slot, p) = latest_.piece[p];
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void open(const Opening<Word>& opening) {
+    Word loaded[Opening<Word>::most][Count] = {};
+    MINIAPP_UNROLL
+    for (int i = 0; i < Opening<Word>::most; ++i) {
+      MINIAPP_UNROLL
+      for (int l = 0; l < Count; ++l) {
+        if (i < opening.loads) loaded[i][l] = opening.from[i](lanes_[l]);
+      }
+    }
+    MINIAPP_UNROLL
+    for (int i = 0; i < Opening<Word>::most; ++i) {
+      if (i >= opening.loads) break;
+      each([&](int l) { return loaded[i][l]; });
+      keep(code_.instructions(i).result);
+    }
+  }
+
   template <class Function>
   KOKKOS_FORCEINLINE_FUNCTION void each(const Function& value_of_lane) {
     MINIAPP_UNROLL
@@ -153,6 +185,25 @@ class LaneMachine {
   Instruction step_;
   Values latest_{};  // An instruction's first argument, and then its result.
 };
+
+// Moves loads to the front of the code, each into a slot that nothing else uses, for as long as nothing has been
+// stored.
+template <class Word>
+void hoist_loads(const Program& program, std::vector<Instruction>& code, Opening<Word>& opening) {
+  int fresh = 0;
+  for (const Instruction& step : code) fresh = step.result == no_slot ? fresh : std::max(fresh, step.result + 1);
+  for (auto load = code.begin(); load != code.end() && load->op != Op::store; ++load) {
+    if (load->op != Op::load || opening.loads == opening.most || fresh == max_slots) continue;
+    const Array& array = program.operands[to_size(load->immediate)];
+    if (size_bytes(array.dtype) != sizeof(Word) || sizeof(Word) > 8 || !array.is_contiguous()) continue;
+    const Slot old = std::exchange(load->result, static_cast<Slot>(fresh++));
+    for (auto step = load + 1; step != code.end() && step->result != old; ++step) {
+      for (Slot* argument : {&step->a, &step->b, &step->c}) *argument = *argument == old ? load->result : *argument;
+    }
+    std::rotate(code.begin() + opening.loads, load, load + 1);
+    opening.from[opening.loads++] = device::view<const Word*>(array, array.size());
+  }
+}
 
 bool commutes(Op op) { return op == Op::add || op == Op::multiply || (op >= Op::equal && op <= Op::bit_xor); }
 
@@ -191,41 +242,45 @@ struct LaneProgram {
 template <class Machine>
 struct RunTeam {
   Code code;
+  typename Machine::Opener opening;
   std::size_t rows;  // Of the slots.
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
     const typename Machine::Slots slots(team.team_scratch(0), rows, static_cast<std::size_t>(team.team_size()));
     const typename Machine::Lanes lanes(number * team.team_size() + team.team_rank());
-    if (lanes.first < code.elements) Machine(code, slots, team.team_rank(), lanes).run();
+    if (lanes.first < code.elements) Machine(code, slots, team.team_rank(), lanes).run(opening);
   }
 };
 
 template <class Machine>
-void launch(const Code& code, int slots) {
-  const std::size_t rows = to_size(slots * Machine::pieces);
+void launch(const Code& given, const Program& program) {
+  std::vector<Instruction> instructions = program.code;
+  typename Machine::Opener opening;
+  hoist_loads(program, instructions, opening);
+  const LaneProgram rewritten(std::move(instructions));
+  const device::Table<Instruction> table(rewritten.code);
+  const Code code{table.view(), given.operands, given.fault, given.elements};
+  const std::size_t rows = to_size(rewritten.slots * Machine::pieces);
   constexpr int threads = device::team_size(team_threads);
   static_assert(sizeof(typename Machine::Piece) * Machine::pieces * max_slots * team_threads <=
                 device::most_scratch_bytes);
   device::for_each_team<team_threads>("miniapp::expression::lanes",
                                       device::ceil_div(Machine::Lanes::threads_for(code.elements), threads),
-                                      Machine::Slots::shmem_size(rows, threads), RunTeam<Machine>{code, rows});
+                                      Machine::Slots::shmem_size(rows, threads), RunTeam<Machine>{code, opening, rows});
 }
 
 }  // namespace
 
-void evaluate_on_gpu(const Code& code, const std::vector<Instruction>& instructions) {
-  const auto any = [&](auto test) { return std::any_of(instructions.begin(), instructions.end(), test); };
-  const LaneProgram program(instructions);
-  const device::Table<Instruction> table(program.code);
-  const Code rewritten{table.view(), code.operands, code.fault, code.elements};
+void evaluate_on_gpu(const Code& code, const Program& program) {
+  const auto any = [&](auto test) { return std::any_of(program.code.begin(), program.code.end(), test); };
   if (any([](const Instruction& i) { return is_complex(i.result_type); })) {
-    launch<LaneMachine<AnyValue, 2, true>>(rewritten, program.slots);
+    launch<LaneMachine<AnyValue, 2, true>>(code, program);
   } else if (any([](const Instruction& i) { return is_bulky(i.op); })) {
-    launch<LaneMachine<std::uint64_t, 4, true>>(rewritten, program.slots);
+    launch<LaneMachine<std::uint64_t, 4, true>>(code, program);
   } else if (any([](const Instruction& i) { return size_bytes(i.result_type) > 4; })) {
-    launch<LaneMachine<std::uint64_t, 6, false>>(rewritten, program.slots);
+    launch<LaneMachine<std::uint64_t, 6, false>>(code, program);
   } else {
-    launch<LaneMachine<std::uint32_t, 12, false>>(rewritten, program.slots);
+    launch<LaneMachine<std::uint32_t, 12, false>>(code, program);
   }
 }
 

@@ -38,7 +38,7 @@ bool evaluate(const Program& program, Variant variant) {
   if (variant == Variant::plain) {
     expression::evaluate_plain(code);
   } else if (variant == Variant::gpu) {
-    expression::evaluate_on_gpu(code, program.code);
+    expression::evaluate_on_gpu(code, program);
   } else if constexpr (!device::is_gpu) {
     expression::evaluate_on_cpu(code);
   }
