@@ -50,6 +50,18 @@ TEST(Reduce, MatchesTheOracleOnAnyAxesAndStrides) {
   }
 }
 
+TEST(Reduce, ManyResultsOfSeveralParts) {
+  const Shape shape{70, 17'001};
+  const Numbers values = Random(3).numbers(element_count(shape), DType::int32);
+  Numbers want(to_size(shape[1]));
+  for (std::size_t i = 0; i < values.size(); ++i) want[i % want.size()] += values[i];
+  for (const Variant variant : variants()) {
+    const Array sums = poisoned(DType::int64, {shape[1]});
+    kernels::reduce({upload(values, DType::int32, shape), {true, false}, {{{Measure::sum, sums}}}}, variant);
+    EXPECT_TRUE(near(download(sums), want, 0));
+  }
+}
+
 TEST(Reduce, GivesTheSameBitsEveryTime) {
   const Array in = upload(Random(2).numbers(600'000, DType::float64), DType::float64, {200'000, 3});
   for (const Variant variant : variants()) {

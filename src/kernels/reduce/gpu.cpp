@@ -10,8 +10,8 @@ using device::ceil_div;
 using device::power_of_two_covering;
 
 constexpr int team_threads = 256;
-constexpr int threads = device::team_size(team_threads);
 constexpr int batch = 8;
+constexpr Index many_results = 1 << 14;  // Their threads fill a GPU with few parts, and need not share results.
 
 // The ints are powers of two.
 struct Layout {
@@ -28,6 +28,7 @@ struct Layout {
     const Index side_by_side = along_run ? 1 : power_of_two_covering(terms.result_count, 32);
     const Index coalescing = along_run ? power_of_two_covering(ceil_div(terms.run, batch / 2), 32) : 1;
     spread = static_cast<int>(std::max(coalescing, power_of_two_covering(useful, team_threads / side_by_side)));
+    if (!along_run && terms.result_count >= many_results) spread = 1;
     lanes = static_cast<int>(std::max(coalescing, power_of_two_covering(ceil_div(terms.run, batch), spread)));
     batches_in_row = ceil_div(terms.run, Index{lanes} * batch);
     parts = ceil_div(useful, spread);
@@ -57,12 +58,9 @@ struct FoldTeam {
     return {thread % width(), thread / width()};
   }
 
-  // The host's teams have one thread, which sits in each seat in turn.
   template <class Use>
   KOKKOS_FORCEINLINE_FUNCTION void for_each_seat(const device::Team& team, const Use& use) const {
-    for (int turn = 0; turn < team_threads; turn += threads) {
-      use(turn + team.team_rank(), seat_of(turn + team.team_rank()));
-    }
+    device::for_each_seat<team_threads>(team, team_threads, [&](int thread) { use(thread, seat_of(thread)); });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::Team& team, Index number) const {
@@ -85,6 +83,12 @@ struct FoldTeam {
       if (seat.rank > 0 || result >= terms.result_count) return;
       sink.put(states.get(thread), part, result, terms.results(result)[in_out]);
     });
+  }
+
+  // A thread with a part to itself needs no team, whose scratch Kokkos would take out of the first-level cache.
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index part) const {
+    const Index result = take_last(part, terms.result_count);
+    sink.put(fold_terms(result, part, 0), part, result, terms.results(result)[in_out]);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION State fold_terms(Index result, Index part, int rank) const {
@@ -138,6 +142,9 @@ void fold_on_gpu(const Job& job, const Array& room) {
   with_fold(job.folding, [&](auto fold) {
     using Kernel = FoldTeam<decltype(fold)>;
     const Kernel kernel{job.terms, {fold, job, room, layout.parts}, layout};
+    if (layout.spread == 1) {
+      return device::for_each_thread<0>("miniapp::reduce::threads", job.terms.result_count * layout.parts, kernel);
+    }
     device::for_each_team<team_threads>("miniapp::reduce::teams",
                                         ceil_div(job.terms.result_count, kernel.width()) * layout.parts,
                                         Kernel::Words::shmem_size(), kernel);
