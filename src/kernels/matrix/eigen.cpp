@@ -75,6 +75,10 @@ KOKKOS_FORCEINLINE_FUNCTION double power_of_two_near(double x) {
   return reinterpret<double>(reinterpret<std::uint64_t>(lesser(greater(x, 0x1p-1022), 0x1p1022)) & exponent);
 }
 
+KOKKOS_FORCEINLINE_FUNCTION double reciprocal_of_power(double power) {
+  return reinterpret<double>((std::uint64_t{0x7FE} << 52U) - reinterpret<std::uint64_t>(power));
+}
+
 template <class T, int N, int Lanes, bool WithVectors>
 struct Diagonalise {
   Field field;
@@ -117,7 +121,7 @@ struct Diagonalise {
     });
     if (finite && mismatch > slack * largest) Kokkos::atomic_add(&lopsided(), 1ULL);
     frame.scale = finite ? power_of_two_near(largest) : not_a_number;
-    const double reciprocal = 1 / frame.scale;
+    const double reciprocal = reciprocal_of_power(frame.scale);
     for_each_entry<N>([&](int i, int j) { a[i][j] = finite ? a[i][j] * reciprocal : T{}; });
     if constexpr (is_complex_v<T>) make_real<N>(a, frame.basis);
   }
@@ -157,8 +161,8 @@ void launch(const MatrixField& job, const Field& field, const Array& lopsided) {
   const double slack = std::sqrt(epsilon(job.corners.dtype));
   with_matrix_type(job, [&](auto zero, auto order) {
     using Kernel = Diagonalise<decltype(zero), decltype(order)::value, Lanes, WithVectors>;
-    device::for_each("miniapp::matrix::diagonalise", device::ceil_div(count, Lanes),
-                     Kernel{field, count, slack, device::view<unsigned long long>(lopsided)});
+    device::for_each_thread<0>("miniapp::matrix::diagonalise", device::ceil_div(count, Lanes),
+                               Kernel{field, count, slack, device::view<unsigned long long>(lopsided)});
   });
 }
 

@@ -1,6 +1,6 @@
 // Jacobi's method on real symmetric matrices, some of them side by side. Unlike the closed form, it loses no digits at
-// repeated roots. A rotation has no branch, and leaves a matrix that has converged as it is, so the loop over lanes
-// vectorises and a matrix's result does not depend on its neighbours.
+// repeated roots. A rotation leaves a matrix that has converged as it is, so the loop over lanes needs no branch
+// and a matrix's result does not depend on its neighbours.
 #pragma once
 
 #include "kernels/matrix/field.hpp"
@@ -50,11 +50,17 @@ struct Jacobi {
   KOKKOS_FORCEINLINE_FUNCTION void rotate() {
     for (int lane = 0; lane < Lanes; ++lane) {
       const bool turns = matters(P, Q, lane);
+      if (Lanes == 1 && !turns) return;
       const double off = turns ? a[Q][P][lane] : 0;
       const double half_gap = turns ? 0.5 * (a[Q][Q][lane] - a[P][P][lane]) : 1;
-      const double tangent = off / (half_gap + std::copysign(std::sqrt(half_gap * half_gap + off * off), half_gap));
-      const double cosine = 1 / std::sqrt(1 + tangent * tangent);
-      const double sine = tangent * cosine;
+      const double scale = std::copysign(0.5, half_gap) * device::reciprocal_root(half_gap * half_gap + off * off);
+      const double squared_cosine = 0.5 + half_gap * scale;
+      const double secant = device::reciprocal_root(squared_cosine);
+      const double cosine = squared_cosine * secant;
+      const double sine = off * scale * secant;
+      // The tangent moves the eigenvalues, so a step of Newton's method takes the roots' rounding out of it.
+      const double rough = sine * secant;
+      const double tangent = rough - scale * (off * (rough * rough - 1) + 2 * half_gap * rough);
       a[P][P][lane] -= tangent * off;
       a[Q][Q][lane] += tangent * off;
       a[Q][P][lane] -= off;
