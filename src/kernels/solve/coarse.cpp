@@ -165,8 +165,17 @@ void Coarse::multiply() const {
   const Matrix matrix("miniapp::solve::coarse", rows, grid.stored(), entries,
                       device::view<const double*>(values_, entries), device::view<const Index*>(starts_, rows + 1),
                       device::view<const Index*>(columns_, entries));
-  KokkosSparse::spmv("N", 1.0, matrix, device::view<const double*>(grid.padded(x), grid.stored()), 0.0,
-                     device::view<double*>(product, rows));
+  const auto from = device::view<const double*>(grid.padded(x), grid.stored());
+  const auto to = device::view<double*>(product, rows);
+#if KOKKOS_VERSION < 40000
+  KokkosKernels::Experimental::Controls controls;  // With its own choice, a GPU has too few loads in flight.
+  if (device::is_gpu) {
+    for (const char* parameter : {"vector length", "rows per thread"}) controls.setParameter(parameter, "4");
+  }
+  KokkosSparse::spmv(controls, "N", 1.0, matrix, from, 0.0, to);
+#else
+  KokkosSparse::spmv("N", 1.0, matrix, from, 0.0, to);
+#endif
 }
 
 }  // namespace miniapp::kernels::solver

@@ -1,4 +1,3 @@
-// A GPU runs the definition, and finds a cell's neighbours in its cache.
 #include "kernels/solve/finest.hpp"
 
 namespace miniapp::kernels::solver {

@@ -43,19 +43,41 @@ void restrict_to(const Coarse& coarse, const Grid& fine, const Residual& residua
                 Restrict<Residual>{fine, coarse.grid, residual, coarse.grid.view(coarse.b)});
 }
 
-void correct(const Finest& fine, const Array& fine_x, const Coarse& coarse) {
-  const View<double***> x = fine.grid.view(fine_x);
-  const View<const double***> correction = coarse.grid.view(coarse.x);
+// A GPU's thread takes several planes, so that it has enough loads in flight.
+struct Correct {
+  static constexpr int depth = device::is_gpu ? 4 : 1;
+
+  Finest fine;
+  View<double***> x;
+  View<const double***> correction;
+  Cell by;  // For each axis, whether it is halved.
+  Index coarse_origin;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index slab, Index j, Index k) const {
+    const Line& line = fine.grid.lines[0];
+    const Index top = line.ghosts + (slab - line.ghosts) * depth;
+    const Index last = line.ghosts + line.own - 1;
+    double sums[depth];
+    MINIAPP_UNROLL
+    for (int d = 0; d < depth; ++d) {
+      const Index i = lesser(top + d, last);
+      sums[d] = x(i, j, k) + correction(((line.origin + i) >> by.at[0]) - coarse_origin, j >> by.at[1], k >> by.at[2]);
+    }
+    MINIAPP_UNROLL
+    for (int d = 0; d < depth; ++d) {
+      if (top + d <= last && fine.is_unknown(Cell{{top + d, j, k}})) x(top + d, j, k) = sums[d];
+    }
+  }
+};
+
+void correct(const Finest& fine, const Array& x, const Coarse& coarse) {
   const auto halved = [&](int a) { return coarse.grid.lines[a].shift - fine.grid.lines[a].shift; };
-  const Cell by{{halved(0), halved(1), halved(2)}};
-  const Index from = fine.grid.lines[0].origin;
-  const Index to = coarse.grid.lines[0].origin;
   coarse.team.fill_ghosts(coarse.grid, coarse.x);
-  for_each_cell(
-      "miniapp::solve::correct", fine.grid, KOKKOS_LAMBDA(Index i, Index j, Index k) {
-        if (fine.is_unknown(Cell{{i, j, k}}))
-          x(i, j, k) += correction(((from + i) >> by.at[0]) - to, j >> by.at[1], k >> by.at[2]);
-      });
+  Grid slabs = fine.grid;
+  slabs.lines[0].own = device::ceil_div(slabs.lines[0].own, Correct::depth);
+  for_each_cell("miniapp::solve::correct", slabs,
+                Correct{fine, fine.grid.view(x), coarse.grid.view(coarse.x), Cell{{halved(0), halved(1), halved(2)}},
+                        coarse.grid.lines[0].origin});
 }
 
 void smooth(const Coarse& level, double weight, bool from_zero = false) {

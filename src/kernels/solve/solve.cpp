@@ -3,7 +3,6 @@
 #include "kernels/solve/solve.hpp"
 
 #include "core/error.hpp"
-#include "kernels/compare.hpp"
 #include "kernels/solve/gradients.hpp"
 #include "kernels/solve/multigrid.hpp"
 #include "kernels/solve/vectors.hpp"
@@ -51,6 +50,17 @@ Array unknowns_of(const Problem& problem, const Grid& grid) {
 }
 
 View<double*> flat(const Array& array) { return device::view<double*>(array, array.size()); }
+
+// NaNs are left out.
+double largest_magnitude(const Array& array) {
+  const View<const double*> values = flat(array);
+  double largest = 0;
+  device::reduce(
+      "miniapp::solve::largest", array.size(),
+      KOKKOS_LAMBDA(Index i, double& most) { most = std::fabs(values(i)) > most ? std::fabs(values(i)) : most; },
+      Kokkos::Max<double>(largest));
+  return std::max(largest, 0.0);
+}
 
 bool is_empty(const Problem& problem) {
   return std::any_of(problem.axes.begin(), problem.axes.end(), [](const SolveAxis& axis) { return axis.cells == 0; });
@@ -148,7 +158,7 @@ std::optional<Index> first_bad_value(const Array& in, Equation equation) {
 Convergence solve(const Problem& problem, Variant variant) {
   using namespace solver;
   if (is_empty(problem)) return {};
-  const int exponent = exponent_of(Team(problem).most(largest_finite(problem.in)));
+  const int exponent = exponent_of(Team(problem).most(largest_magnitude(problem.in)));
   return (problem.equation == Equation::poisson ? solve_poisson : fill_gaps)(problem, exponent, variant);
 }
 
