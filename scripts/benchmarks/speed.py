@@ -46,8 +46,9 @@ def _copy(binary: Path, folder: Path, *, gpu: bool) -> ours.Run:
     return ours.run(binary, COPY.stages(COPY.shape(gpu=gpu)), folder)
 
 
-def _race(binary: Path, job: Job, peers: ModuleType, folder: Path, *, gpu: bool) -> tuple[str, list[str]]:
-    """Return the job's row, and the peers whose answer differs."""
+def _race(binary: Path, job: Job, peers: ModuleType, folder: Path, gpu_copy: ours.Run | None) -> tuple[str, list[str]]:
+    """Return the job's row, and the peers whose answer differs. A GPU has no neighbours, so its copy is timed once."""
+    gpu = gpu_copy is not None
     shape = job.shape(gpu=gpu)
     write = {"write": {"file": "arrays.h5", "arrays": [*job.inputs, *job.outputs]}}
     ours.run(binary, [*job.stages(shape), write], folder)
@@ -69,7 +70,7 @@ def _race(binary: Path, job: Job, peers: ModuleType, folder: Path, *, gpu: bool)
     for _ in range(ROUNDS):
         run = ours.run(binary, job.stages(shape), folder)
         own.append(run.seconds)
-        shares.append(run.bandwidth / _copy(binary, folder, gpu=gpu).bandwidth)
+        shares.append(run.bandwidth / (gpu_copy or _copy(binary, folder, gpu=False)).bandwidth)
         rival.append(_time(fastest)[0])
     del times[fastest.name]
     times = {fastest.name: statistics.median(rival), **dict(sorted(times.items(), key=lambda entry: entry[1]))}
@@ -84,5 +85,5 @@ def compare(binary: Path, jobs: list[Job], folder: Path, *, gpu: bool) -> Iterat
     copy = _copy(binary, folder, gpu=gpu)
     print(f"Copy: {copy.bandwidth / 1e9:.1f} GB/s on {copy.report['backend']}, {copy.report['threads']} thread(s)")
     for job in jobs:
-        yield _race(binary, job, peers, folder, gpu=gpu)
+        yield _race(binary, job, peers, folder, copy if gpu else None)
         peers.release()
