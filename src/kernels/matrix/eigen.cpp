@@ -139,13 +139,6 @@ struct Diagonalise {
         v[i][j] = jacobi.v[i][j][lane];
       }
     });
-    for_each_entry<N>([&](int p, int q) {
-      if (p >= q) return;
-      const bool descends = values[q] < values[p];
-      swap_if(descends, values[p], values[q]);
-      MINIAPP_UNROLL
-      for (int i = 0; i < N; ++i) swap_if(descends, v[i][p], v[i][q]);
-    });
     field.store<N>(MatrixResult::eigenvalues, matrix, [&](int k) { return values[k] * frame.scale; });
     if constexpr (WithVectors) {
       fix_phases<T, N>(v);

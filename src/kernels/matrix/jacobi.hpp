@@ -11,7 +11,7 @@ template <int N, int Lanes, bool WithVectors>
 struct Jacobi {
   using Row = double[std::size_t{Lanes}];
 
-  Matrix<Row, N> a;  // The lower triangle, with entries of at most about 1. Its diagonal becomes the eigenvalues.
+  Matrix<Row, N> a;  // The lower triangle, with entries up to about 1. Its diagonal becomes the eigenvalues, rising.
   Matrix<Row, N> v;  // Starts as the identity, and its columns become the eigenvectors.
 
   KOKKOS_FORCEINLINE_FUNCTION void diagonalise() {
@@ -22,6 +22,11 @@ struct Jacobi {
         rotate<0, 2>();
         rotate<1, 2>();
       }
+    }
+    order<0, 1>();
+    if constexpr (N == 3) {
+      order<0, 2>();
+      order<1, 2>();
     }
   }
 
@@ -39,24 +44,47 @@ struct Jacobi {
     return open == 0;
   }
 
+  template <int P, int Q>
+  KOKKOS_FORCEINLINE_FUNCTION void order() {
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const bool descends = a[Q][Q][lane] < a[P][P][lane];
+      swap_if(descends, a[P][P][lane], a[Q][Q][lane]);
+      if constexpr (WithVectors) {
+        MINIAPP_UNROLL
+        for (int i = 0; i < N; ++i) swap_if(descends, v[i][P][lane], v[i][Q][lane]);
+      }
+    }
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION static void turn(double& x, double& y, double cosine, double sine) {
     const double turned = cosine * x - sine * y;
     y = sine * x + cosine * y;
     x = turned;
   }
 
-  // Makes entry (Q, P) zero, by the smaller of the two angles that do.
+  // Makes entry (Q, P) zero, by the smaller of the two angles that do. Each root has a loop of its own, short enough
+  // for a CPU to overlap its turns.
   template <int P, int Q>
   KOKKOS_FORCEINLINE_FUNCTION void rotate() {
+    if (Lanes == 1 && !matters(P, Q, 0)) return;
+    Row offs;
+    Row half_gaps;
+    Row scales;
+    Row secants;
     for (int lane = 0; lane < Lanes; ++lane) {
-      const bool turns = matters(P, Q, lane);
-      if (Lanes == 1 && !turns) return;
-      const double off = turns ? a[Q][P][lane] : 0;
-      const double half_gap = turns ? 0.5 * (a[Q][Q][lane] - a[P][P][lane]) : 1;
-      const double scale = std::copysign(0.5, half_gap) * device::reciprocal_root(half_gap * half_gap + off * off);
-      const double squared_cosine = 0.5 + half_gap * scale;
-      const double secant = device::reciprocal_root(squared_cosine);
-      const double cosine = squared_cosine * secant;
+      const bool turns = Lanes == 1 || matters(P, Q, lane);
+      const double off = offs[lane] = turns ? a[Q][P][lane] : 0;
+      const double half_gap = half_gaps[lane] = turns ? 0.5 * (a[Q][Q][lane] - a[P][P][lane]) : 1;
+      scales[lane] = std::copysign(0.5, half_gap) * device::reciprocal_root(half_gap * half_gap + off * off);
+    }
+    for (int lane = 0; lane < Lanes; ++lane)
+      secants[lane] = device::reciprocal_root(0.5 + half_gaps[lane] * scales[lane]);
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const double off = offs[lane];
+      const double half_gap = half_gaps[lane];
+      const double scale = scales[lane];
+      const double secant = secants[lane];
+      const double cosine = (0.5 + half_gap * scale) * secant;
       const double sine = off * scale * secant;
       // The tangent moves the eigenvalues, so a step of Newton's method takes the roots' rounding out of it.
       const double rough = sine * secant;
