@@ -221,6 +221,8 @@ std::vector<Share> shares_of(const std::vector<unsigned>& totals, Index tiles) {
   return shares;
 }
 
+Index most_shares(Index buckets, Index tiles) { return buckets + tiles * tile_points / share_points; }
+
 void count_by_sorting(const Points& points, Index buckets, const Counters& counters) {
   const Index all_tiles = device::ceil_div(points.count, tile_points);
   const Index room = std::min(all_tiles, batch_tiles);
@@ -229,6 +231,7 @@ void count_by_sorting(const Points& points, Index buckets, const Counters& count
   const Array totals = device::temporary(DType::int32, {buckets});
   const SortedTiles sorted{device::view<Four * [tile_points / 4]>(fours, room),
                            device::view<Segment**>(segments, room, buckets)};
+  const Array table = device::temporary(DType::boolean, {most_shares(buckets, room) * Index{sizeof(Share)}});
   std::vector<unsigned> totals_on_host(to_size(buckets));
   for (Index first = 0; first < all_tiles; first += room) {
     const Index tiles = std::min(room, all_tiles - first);
@@ -238,10 +241,10 @@ void count_by_sorting(const Points& points, Index buckets, const Counters& count
         SortTile{points, first, sorted, device::view<unsigned*>(totals, buckets)});
     device::copy_to_host(totals, totals_on_host.data());
     const std::vector<Share> shares = shares_of(totals_on_host, tiles);
-    const device::Table<Share> table(shares);
-    device::for_each_team<CountShare::threads, 4>("miniapp::bin::count_sorted", length(shares),
-                                                  TeamCounters::shmem_size(bucket_cells),
-                                                  CountShare{sorted, table.view(), counters});
+    device::copy_to_device(shares.data(), table.front({length(shares) * Index{sizeof(Share)}}));
+    device::for_each_team<CountShare::threads, 4>(
+        "miniapp::bin::count_sorted", length(shares), TeamCounters::shmem_size(bucket_cells),
+        CountShare{sorted, device::view<const Share*>(table, length(shares)), counters});
   }
 }
 
@@ -277,8 +280,9 @@ Index count_on_gpu(const Points& points, const View<Index*>& counts) {
 Index gpu_count_workspace_bytes(Index points, Index cells) {
   if (!sorts(cells)) return 4 * cells;
   const Index tiles = std::min(device::ceil_div(points, tile_points), batch_tiles);
-  const Index most_shares = buckets_of(cells) + tiles * tile_points / share_points;
-  return 4 * cells + 2 * tiles * tile_points + 4 * (tiles + 1) * buckets_of(cells) + most_shares * Index{sizeof(Share)};
+  const Index buckets = buckets_of(cells);
+  return 4 * cells + 2 * tiles * tile_points + 4 * (tiles + 1) * buckets +
+         most_shares(buckets, tiles) * Index{sizeof(Share)};
 }
 
 }  // namespace miniapp::kernels::binning
