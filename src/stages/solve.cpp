@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/slice.hpp"
+#include "device/runtime.hpp"
 #include "stages/common.hpp"
 #include "stages/spacing.hpp"
 
@@ -47,12 +48,19 @@ void check_values(const Array& in, Equation equation) {
   throw data_error("the source is NaN or infinite at {}; make it finite, as with where(isfinite(f), f, 0)", position);
 }
 
-// The solver cuts only its first axis. Where that is too short, it trades places with the longest.
+// The solver cuts only its first axis. Where that is too short, it trades places with the longest. A CPU's
+// vectors lie along the last, so a very short one trades places with the one before.
 std::vector<std::size_t> solver_order(const Shape& shape) {
   std::vector<std::size_t> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
   if (shape[0] > 0 && shape[0] < parallel::ranks())
     std::swap(order[0], order[to_size(std::max_element(shape.begin(), shape.end()) - shape.begin())]);
+  if (const std::size_t rank = shape.size(); rank > 1 && !device::is_gpu) {
+    const Index last = shape[order[rank - 1]];
+    const bool first_stays = rank > 2 || parallel::ranks() == 1;
+    if (first_stays && last > 0 && last < 8 && shape[order[rank - 2]] >= 8 * last)
+      std::swap(order[rank - 2], order[rank - 1]);
+  }
   return order;
 }
 
@@ -88,14 +96,16 @@ Task plan(const Node& node, const Stage& self, Context& context) {
     problem->slabs = {rows.starts(), to_size(parallel::rank()), parallel::sum<double>, parallel::most<double>,
                       parallel::fill_ghosts};
   }
-  const bool is_traded = order[0] != 0;
+  const bool is_traded = !std::is_sorted(order.begin(), order.end());
   const Array out = context.result(
       options["out"],
       Array::make(DType::float64, in.shape, in.axes, problem->equation == Equation::fill ? in.units : ""),
       is_traded ? Split(in.shape) : rows);
   const Array solution = is_traded ? context.scratch(rows.spread(grid.like(grid.dtype))) : out;
   problem->out = rows.own(solution);
-  const auto back = is_traded ? std::optional(parallel::Transfer(permuted(solution, order), out)) : std::nullopt;
+  std::vector<std::size_t> inverse(order.size());
+  for (std::size_t a = 0; a < order.size(); ++a) inverse[order[a]] = a;
+  const auto back = is_traded ? std::optional(parallel::Transfer(permuted(solution, inverse), out)) : std::nullopt;
 
   Task task;
   task.run = [=, &context](Variant variant, Index /*step*/) {

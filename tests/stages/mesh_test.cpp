@@ -176,6 +176,14 @@ TEST(SolveStage, TakesWallsAndSpacingFromTheAxes) {
   EXPECT_TRUE(gives(gaps, "solve: {equation: fill, in: g, boundary: periodic, out: r}", "[4, 3, 4, 5, 6, 5]"));
 }
 
+TEST(SolveStage, KeepsWallsAndSpacingWithTheirAxesWhenTheLastIsShort) {
+  EXPECT_TRUE(holds(R"(
+  - generate: {shape: [5, 40, 3], arrays: {u: normal(1)}}
+  - stencil: {in: u, kernel: laplacian, boundary: [reflect, constant, periodic], spacing: [1, 2, 3], out: f}
+  - solve: {equation: poisson, in: f, boundary: [neumann, dirichlet, periodic], spacing: [1, 2, 3], out: r}
+  - expect: {in: r, equals: u, atol: 1e-6})"));
+}
+
 TEST(SolveStage, PlansItsMemoryBeforeTheSpacingIsKnown) {
   EXPECT_TRUE(gives(R"(
   - generate: {shape: [500], arrays: {x: uniform(1), y: 50 * uniform(2), v: 7}}
