@@ -54,15 +54,6 @@ namespace complex_math = std;
 
 using Memory = Space::memory_space;
 
-// Within one unit in the last place. A GPU has it for the price of the root alone. Kokkos has it from version 4.1.
-KOKKOS_FORCEINLINE_FUNCTION double reciprocal_root(double x) {
-#ifdef __CUDA_ARCH__
-  return rsqrt(x);
-#else
-  return 1 / std::sqrt(x);
-#endif
-}
-
 inline constexpr const char* threads_flag = KOKKOS_VERSION < 30700 ? "--kokkos-threads" : "--kokkos-num-threads";
 inline constexpr const char* other_threads_flag = KOKKOS_VERSION < 30700 ? "--kokkos-num-threads" : "--kokkos-threads";
 

@@ -7,6 +7,19 @@
 
 namespace miniapp::kernels::matrices {
 
+// Of a normal positive number, to its last place, and exact for 1. A GPU has it for the price of the root alone. A
+// CPU's one divider is slower than Newton's method, which starts here within 4% by halving the exponent.
+KOKKOS_FORCEINLINE_FUNCTION double reciprocal_root(double x) {
+#ifdef __CUDA_ARCH__
+  return rsqrt(x);
+#else
+  auto y = reinterpret<double>((std::uint64_t{0x5FE6EB} << 40U) - (reinterpret<std::uint64_t>(x) >> 1U));
+  MINIAPP_UNROLL
+  for (int step = 0; step < 3; ++step) y *= 1.5 - 0.5 * x * y * y;
+  return y + y * (0.5 - 0.5 * x * y * y);
+#endif
+}
+
 template <int N, int Lanes, bool WithVectors>
 struct Jacobi {
   using Row = double[std::size_t{Lanes}];
@@ -75,10 +88,9 @@ struct Jacobi {
       const bool turns = Lanes == 1 || matters(P, Q, lane);
       const double off = offs[lane] = turns ? a[Q][P][lane] : 0;
       const double half_gap = half_gaps[lane] = turns ? 0.5 * (a[Q][Q][lane] - a[P][P][lane]) : 1;
-      scales[lane] = std::copysign(0.5, half_gap) * device::reciprocal_root(half_gap * half_gap + off * off);
+      scales[lane] = std::copysign(0.5, half_gap) * reciprocal_root(half_gap * half_gap + off * off);
     }
-    for (int lane = 0; lane < Lanes; ++lane)
-      secants[lane] = device::reciprocal_root(0.5 + half_gaps[lane] * scales[lane]);
+    for (int lane = 0; lane < Lanes; ++lane) secants[lane] = reciprocal_root(0.5 + half_gaps[lane] * scales[lane]);
     for (int lane = 0; lane < Lanes; ++lane) {
       const double off = offs[lane];
       const double half_gap = half_gaps[lane];
