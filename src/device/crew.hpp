@@ -10,7 +10,7 @@ namespace miniapp::device {
 template <int Parts>
 class Crew {
  public:
-  static constexpr int size = !is_gpu ? 1 : Parts == 3 ? 4 : Parts;
+  static constexpr int size = team_size(Parts == 3 ? 4 : Parts);
 
   KOKKOS_FORCEINLINE_FUNCTION explicit Crew(Index thread) : member_(static_cast<int>(thread & (size - 1))) {}
 

@@ -44,7 +44,7 @@ struct FilterRows {
         MINIAPP_UNROLL
         for (int j = 0; j < run; ++j) {
           const auto row = static_cast<unsigned>(first + j * runs);
-          sums[j] += weight * lines(row / run * columns + cell, row % run);
+          sums[j] += weight * lines(static_cast<int>(row / unsigned{run}) * columns + cell, row % unsigned{run});
         }
       }
       const View<T*> to = device::vector_at(&out(plane, top * columns), Index{height} * columns);
