@@ -10,7 +10,7 @@ namespace miniapp::device {
 template <int Parts>
 class Crew {
  public:
-  static constexpr int size = team_size(Parts == 3 ? 4 : Parts);
+  static constexpr int size = team_size(Parts + (Parts == 3 ? 1 : 0));
 
   KOKKOS_FORCEINLINE_FUNCTION explicit Crew(Index thread) : member_(static_cast<int>(thread & (size - 1))) {}
 
