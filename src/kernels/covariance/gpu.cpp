@@ -13,7 +13,7 @@ constexpr Index height = 64;
 constexpr int tallest_ring = 32;
 constexpr int most_bands = 4;
 constexpr std::size_t most_ring_bytes = 700;   // In registers.
-constexpr std::size_t small_ring_bytes = 180;  // This leaves a thread at 128 registers.
+constexpr std::size_t small_ring_bytes = 256;  // It leaves room for more teams than the compiler would allow for.
 
 // `Size` is the side of a square window with no stride, or 0 for any window.
 template <class T, int N, bool Centered, int Size>
@@ -166,7 +166,7 @@ struct March {
 template <class T, int N, bool Centered, int Size>
 void march(const Job& job) {
   using Kernel = March<T, N, Centered, Size>;
-  constexpr int resident = Size > 0 && Kernel::ring_bytes(Size) <= small_ring_bytes ? 8 : 0;
+  constexpr int resident = Size == 0 || Kernel::ring_bytes(Size) > small_ring_bytes ? 0 : sizeof(T) == 4 ? 8 : 6;
   const device::Table<Rows> planes({job.planes});
   const Kernel kernel{Bands<T, N>(job),
                       device::view<T***>(job.out, job.planes.results(), job.rows.results, job.columns.results * N * N),
