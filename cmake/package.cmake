@@ -5,7 +5,7 @@ set_target_properties(miniapp PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # A cl
 install(TARGETS miniapp)
 install(DIRECTORY inputs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/miniapp)
 install(FILES docs/deck.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/miniapp)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN deck.schema.json EXCLUDE)
 
 # A program built for this very processor would crash on others, so such a build offers no package.

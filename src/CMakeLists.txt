@@ -21,7 +21,7 @@ if(MINIAPP_MPI)
   set(unused_ranks alone)
 endif()
 
-miniapp_folder(core)
+miniapp_folder(core NEEDS udunits2)
 miniapp_folder(device USES core NEEDS Kokkos::kokkos)
 miniapp_folder(kernels USES device NEEDS Kokkos::kokkos Kokkos::kokkoskernels miniapp_fft)
 target_include_directories(miniapp_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})

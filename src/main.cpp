@@ -4,6 +4,9 @@
 #include <csignal>
 #include <iostream>
 
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
 #include "core/text.hpp"
 #include "device/memory.hpp"
 #include "io/replacement.hpp"
@@ -14,6 +17,7 @@
 #include "pipeline/limits.hpp"
 #include "pipeline/listing.hpp"
 #include "pipeline/report.hpp"
+#include "pipeline/signals.hpp"
 
 namespace miniapp {
 namespace {
@@ -103,7 +107,29 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   return request;
 }
 
+// Without this, each task would run the whole deck and write the same files.
+void refuse_unconnected_tasks() {
+  if (parallel::ranks() > 1) return;
+  for (const char* name : {"SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    const char* value = std::getenv(name);
+    if (value == nullptr || parse_integer(value).value_or(1) <= 1) continue;
+    throw deck_error(
+        "this is one of {} tasks ({} says so), but {}; start one task, or {}. If each task has a job of its own, unset "
+        "{}",
+        value, name, parallel::describe_library().empty() ? "this build has no MPI" : "MPI does not connect them",
+        parallel::describe_library().empty() ? "build with -DMINIAPP_MPI=ON" : "use the launcher of this build's MPI",
+        name);
+  }
+}
+
+// For output that is the whole answer, such as that of --schema.
+void require_output_written() {
+  if (parallel::rank() == 0 && !std::cout.flush())
+    throw data_error("cannot write to standard output: {}", std::strerror(errno));
+}
+
 void run(const Request& request) {
+  refuse_unconnected_tasks();
   const bool is_first = parallel::rank() == 0;
   const deck::Deck deck = deck::parse_deck(parallel::text_from(0, is_first ? deck::read_deck(request.deck) : ""),
                                            deck::name_of_deck(request.deck), request.overrides);
@@ -140,7 +166,9 @@ void run(const Request& request) {
 // What the job has failed of, on any rank.
 std::optional<parallel::Failure> try_to_obey(const std::vector<std::string>& arguments) {
   try {
-    if (const auto request = parse_command_line(arguments)) run(*request);
+    const std::optional<Request> request = parse_command_line(arguments);
+    if (request) run(*request);
+    if (!request || request->check) require_output_written();
     parallel::meet();
     return {};
   } catch (const parallel::Failure& of_another) {
@@ -162,6 +190,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A file that passes its limit is then a failed write, which is cleaned up.
   std::signal(SIGUSR1, SIG_IGN);  // A scheduler's warning is no reason to end a run that has no checkpoint.
   const parallel::World world;
+  miniapp::pipeline::clean_up_on_signals();
   if (parallel::rank() > 0) std::cout.rdbuf(nullptr);
   const std::optional<parallel::Failure> failure = miniapp::try_to_obey({argv + 1, argv + argc});
   if (failure && parallel::rank() == 0) std::cerr << failure->line << '\n';

@@ -127,6 +127,13 @@ TEST_F(Program, AFullDiskGivesOneLineAndKeepsTheEarlierResult) {
   EXPECT_EQ(std::distance(fs::directory_iterator("."), {}), 3);
 }
 
+TEST_F(Program, TwoStagesCannotWriteOneFile) {
+  const std::string first = "  - generate: {shape: [3], arrays: {u: 1}}\n  - write: {file: u.npy, arrays: [u]}\n";
+  EXPECT_THAT(refusal(first + "  - write: {file: out/../u.npy, arrays: [u]}"), says({"exit 2", "deck.yaml:3"}));
+  EXPECT_FALSE(std::filesystem::exists("u.npy"));
+  EXPECT_EQ(refusal(first + "  - write: {file: out/u.npy, arrays: [u]}"), "no error");
+}
+
 TEST_F(Program, NeverOverwritesWhatTheDeckReads) {
   ASSERT_THAT(miniapp("deck.yaml"), says({"exit 0"}));
   fs::create_symlink("out.h5", "link.h5");

@@ -129,13 +129,20 @@ class DeckWriter {
     add("stack", "in: [{0}, {1}, {0}], axis: {2}, out: {3}", a, b, random_.between(0, length(whole)), result());
   }
 
+  std::string made_uneven(const std::string& in, const Shape& whole, std::size_t axis) {
+    add("generate", "shape: [{}], dims: [i], arrays: {{x: i * i + i}}", whole[axis]);
+    add("label", "in: {}, coords: {{{}: x}}, out: uneven", in, axis);
+    return "uneven";
+  }
+
   void stencil() {
     const Shape whole = shape();
-    const std::string in = any_input(whole);
+    std::string in = any_input(whole);
     const Index steps = random_.pick<Index>({1, 1, 2, 5});
     add("stencil", "in: {}, kernel: box, {}, steps: {}, out: {}", in, neighbourhood(whole, 9, steps == 1), steps,
         result());
     const bool has_room = *std::min_element(whole.begin(), whole.end()) > 2 * steps;
+    if (random_.coin()) in = made_uneven(in, whole, to_size(random_.between(0, length(whole) - 1)));
     add("stencil", "in: {}, kernel: laplacian, boundary: {}, steps: {}, out: {}", in,
         has_room ? "valid" : random_.pick({"periodic", "reflect", "mirror", "constant"}), steps, result());
   }
@@ -146,10 +153,7 @@ class DeckWriter {
     const Index accuracy = random_.pick<Index>({2, 2, 4, 8});
     whole[axis] = std::max(whole[axis], accuracy + random_.between(1, 3));
     std::string in = any_input(whole);
-    if (accuracy == 2 && random_.coin()) {
-      add("generate", "shape: [{}], dims: [i], arrays: {{x: i * i + i}}", whole[axis]);
-      add("label", "in: {}, coords: {{{}: x}}, out: uneven", std::exchange(in, "uneven"), axis);
-    }
+    if (accuracy == 2 && random_.coin()) in = made_uneven(in, whole, axis);
     add("stencil", "in: {}, kernel: derivative, axes: [{}], accuracy: {}, out: {}", in, axis, accuracy, result());
   }
 
@@ -214,7 +218,8 @@ class DeckWriter {
     for (const Index bins : grid) {
       const std::string of = input(points);
       along.push_back(fmt::format("{{of: {}, bins: {}{}}}", of, bins,
-                                  random_.pick({"", ", range: [0.1, 0.9]", ", range: [0.1, 0.9], periodic: true"})));
+                                  random_.pick({method == "ngp" ? "" : ", range: [0, 1]", ", range: [0.1, 0.9]",
+                                                ", range: [0.1, 0.9], periodic: true"})));
     }
     const bool is_list = random_.coin();
     std::string options = "value: " + (is_list ? each(2, [&] { return input(points); }) : input(points, "100 + u"));

@@ -56,7 +56,7 @@ class Ranks : public InFolder {
 };
 
 TEST_F(Ranks, TheTestsOfStagesAndReadersPassOnThree) {
-  const std::string suites = "*Stage.*:*Stages.*:Expression.*:Binary.*:Series.*:Table.*:Writing.*";
+  const std::string suites = "*Stage.*:*Stages.*:Expression.*:Binary.*:*Series.*:Table.*:Writing.*";
   EXPECT_THAT(launch(3, "miniapp_tests", "--on-ranks --gtest_filter='" + suites + "'"),
               says({"exit 0", "SolveStage", "Table"}));
 }

@@ -18,7 +18,7 @@ std::string by_axis(const Array& array, const Shape& numbers, const char* separa
 
 }  // namespace
 
-Array Array::make(DType dtype, const Shape& shape, std::vector<Axis> axes, std::string units) {
+Array Array::make(DType dtype, const Shape& shape, std::vector<Axis> axes, Units units) {
   auto buffer = std::make_shared<Buffer>();
   buffer->size_bytes = element_count(shape) * miniapp::size_bytes(dtype);
   axes.resize(shape.size());

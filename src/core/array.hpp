@@ -22,7 +22,7 @@ struct Array {
   DType dtype = DType::float64;
   Shape shape;
   std::vector<Axis> axes;
-  std::string units;
+  Units units;
   std::shared_ptr<Buffer> buffer;
   Index offset = 0;  // Of the first element in the buffer, in elements.
   Shape strides;     // In elements: 0 on a broadcast axis, negative on a reversed one.
@@ -31,7 +31,7 @@ struct Array {
   std::shared_ptr<const Shape> cuts = nullptr;
 
   // An array in C order over a new, empty Buffer.
-  static Array make(DType dtype, const Shape& shape, std::vector<Axis> axes = {}, std::string units = {});
+  static Array make(DType dtype, const Shape& shape, std::vector<Axis> axes = {}, Units units = {});
 
   // The same shape and labels over a new, empty Buffer.
   Array like(DType new_dtype) const { return make(new_dtype, shape, axes, units); }

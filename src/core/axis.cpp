@@ -1,10 +1,30 @@
 #include "core/axis.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/text.hpp"
 
 namespace miniapp {
+namespace {
+
+// The coordinates of the cells first, first + step, ...
+Coordinates every(const Coordinates& whole, Index first, Index step) {
+  Coordinates result = whole;
+  if (first == 0 && step == 1) return result;
+  result.at = [=, at = whole.at](Index i) { return at(first + i * step); };
+  if (whole.exact) result.exact = [=, exact = whole.exact](Index i) { return exact(first + i * step); };
+  if (whole.bounds) {
+    result.bounds = [=, bounds = whole.bounds](Index i) {
+      std::array<double, 2> edges = bounds(first + i * step);
+      if (step < 0) std::swap(edges[0], edges[1]);  // CF wants bounds to run the way the coordinates do.
+      return edges;
+    };
+  }
+  return result;
+}
+
+}  // namespace
 
 Coordinates Coordinates::even(double start, double step) {
   Coordinates result;
@@ -20,19 +40,16 @@ Coordinates Coordinates::listed(std::vector<double> values) {
   return result;
 }
 
-Coordinates Coordinates::every(Index first, Index step) const {
+Coordinates Coordinates::converted(const Conversion& conversion, const Units& new_units) const {
   Coordinates result = *this;
-  if (first == 0 && step == 1) return result;
+  result.units = new_units;
+  if (conversion.is_identity()) return result;
+  result.dtype = DType::float64;
+  result.exact = nullptr;
   result.dual.reset();
-  result.at = [=, whole = at](Index i) { return whole(first + i * step); };
-  if (exact) result.exact = [=, whole = exact](Index i) { return whole(first + i * step); };
-  if (bounds) {
-    result.bounds = [=, whole = bounds](Index i) {
-      std::array<double, 2> edges = whole(first + i * step);
-      if (step < 0) std::swap(edges[0], edges[1]);  // CF wants bounds to run the way the coordinates do.
-      return edges;
-    };
-  }
+  result.at = [=, old = at](Index i) { return conversion(old(i)); };
+  if (bounds)
+    result.bounds = [=, old = bounds](Index i) { return std::array{conversion(old(i)[0]), conversion(old(i)[1])}; };
   return result;
 }
 
@@ -44,10 +61,44 @@ std::vector<double> Coordinates::values(Index count) const {
 
 Axis Axis::sliced(Index extent, Index first, Index step, Index count) const {
   Axis result = *this;
-  if (coordinates) result.coordinates = coordinates->every(first, step);
-  if (coordinates && count != extent) result.coordinates->dual.reset();
-  result.periodic = periodic && count == extent;
+  const bool is_longitude = coordinates && coordinates->units.is_longitude();
+  result.periodic = periodic && (count == extent || (is_longitude && count * std::abs(step) == extent));
+  if (!coordinates || (first == 0 && step == 1 && count == extent)) return result;
+  Coordinates& part = result.coordinates.emplace(every(*coordinates, first, step));
+  part.dual.reset();
+  part.cut_from = std::make_shared<const WholeAxis>(WholeAxis{*coordinates, extent});
   return result;
+}
+
+Axis Axis::coarsened(Index extent, Index size) const {
+  Axis result = sliced(extent, 0, size, extent / size);
+  if (!coordinates || !result.coordinates || size == 1) return result;
+  Coordinates& blocks = *result.coordinates;
+  blocks.dtype = DType::float64;
+  blocks.exact = nullptr;
+  blocks.at = [size, at = coordinates->at](Index i) {
+    const double first = at(i * size);
+    double distances = 0;
+    for (Index k = 1; k < size; ++k) distances += at(i * size + k) - first;
+    return first + distances / static_cast<double>(size);
+  };
+  if (!coordinates->bounds) return result;
+  // Some files list each cell's lower edge first even where the coordinates fall. The result keeps their order.
+  blocks.bounds = [size, bounds = coordinates->bounds](Index i) {
+    const std::array<double, 2> first = bounds(i * size);
+    const std::array<double, 2> last = bounds(i * size + size - 1);
+    const auto [low, high] = std::minmax({first[0], first[1], last[0], last[1]});
+    return first[0] <= first[1] ? std::array{low, high} : std::array{high, low};
+  };
+  return result;
+}
+
+bool same_axis_name(const std::string& a, const std::string& b) {
+  const auto shortened = [](const std::string& name) {
+    const std::string lower = lower_case(name);
+    return lower == "lat" || lower == "latitude" ? "lat" : lower == "lon" || lower == "longitude" ? "lon" : name;
+  };
+  return shortened(a) == shortened(b);
 }
 
 std::string describe(const Axis& axis, std::size_t position) {

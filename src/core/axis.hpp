@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/dtype.hpp"
+#include "core/units.hpp"
 
 namespace miniapp {
 
@@ -19,9 +20,10 @@ struct Dual {
   bool has_bounds = false;
   double start = 0;
   double step = 1;
-  std::string units;
-  std::string calendar;
+  Units units;
 };
+
+struct WholeAxis;
 
 // Where the cells of an axis lie, as functions of the subscript, so that planning stores no table.
 struct Coordinates {
@@ -31,16 +33,25 @@ struct Coordinates {
   // False while the values wait for a stage that has not run. Until then the functions must not be called.
   std::shared_ptr<const bool> known = std::make_shared<const bool>(true);
   DType dtype = DType::float64;
-  std::string units;
-  std::string calendar;
+  Units units;
   std::shared_ptr<const Dual> dual;  // Only of all the frequencies of a transform. Its numbers wait for `known` too.
+  std::shared_ptr<const WholeAxis> cut_from;  // Only of a slice, or of the result of a window.
+  // Copies and slices share this token, which shows that they come from one axis without comparing their values.
+  std::shared_ptr<const void> identity = std::make_shared<char>();
 
   static Coordinates even(double start, double step);
   static Coordinates listed(std::vector<double> values);
 
-  // Those of the cells first, first + step, ...
-  Coordinates every(Index first, Index step) const;
   std::vector<double> values(Index count) const;
+
+  // The same cells in other units.
+  Coordinates converted(const Conversion& conversion, const Units& new_units) const;
+};
+
+// The coordinates of an axis before it was sliced.
+struct WholeAxis {
+  Coordinates coordinates;
+  Index extent;
 };
 
 struct Axis {
@@ -51,7 +62,13 @@ struct Axis {
 
   // What is left of an axis of `extent` cells when `count` are taken: first, first + step, ...
   Axis sliced(Index extent, Index first, Index step, Index count) const;
+
+  // The axis of whole blocks of `size` cells. Each has the mean of its cells' coordinates, and spans their bounds.
+  Axis coarsened(Index extent, Index size) const;
 };
+
+// Whether two names are equal, or are the short and the long name of latitude or of longitude.
+bool same_axis_name(const std::string& a, const std::string& b);
 
 // The name in quotes, or the position where there is no name.
 std::string describe(const Axis& axis, std::size_t position);

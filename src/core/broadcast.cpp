@@ -1,21 +1,12 @@
 #include "core/broadcast.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/error.hpp"
+#include "core/slice.hpp"
 #include "core/text.hpp"
 
 namespace miniapp {
-
-// To a thousandth of a cell, so that the same grid stored in two precisions agrees.
-bool Frame::Rivals::agree() const {
-  const double cell = extent > 1 ? std::abs(first.at(extent - 1) - first.at(0)) / static_cast<double>(extent - 1) : 0;
-  for (Index i = 0; i < extent; ++i) {
-    if (std::abs(first.at(i) - second.at(i)) > 1e-3 * cell) return false;
-  }
-  return true;
-}
 
 void Frame::include(const Array& array) {
   const Shape before = shape;
@@ -43,14 +34,23 @@ void Frame::include(const Array& array) {
           "axes {} and {} meet, since arrays broadcast by position; if that is meant, rename one with label",
           quote(axis.name), quote(given.name));
     }
-    if (shape[to] > 1 && !axis.name.empty() && !given.name.empty() && axis.coordinates && given.coordinates) {
-      rivals.push_back({axis.name, shape[to], *axis.coordinates, *given.coordinates});
-    }
     if (axis.name.empty()) axis.name = given.name;
+    if (shape[to] > 1 && axis.coordinates && given.coordinates)
+      pairs.push_back({describe(axis, to), shape[to], *axis.coordinates, *given.coordinates});
     if (!axis.coordinates) axis.coordinates = given.coordinates;
     axis.periodic = axis.periodic || given.periodic;
     axis.component = axis.component || given.component;
   }
+}
+
+void Frame::pair_with(const Array& array, std::size_t position) {
+  Array line = permuted(array, {position});
+  std::string& name = line.axes[0].name;
+  if (shape == line.shape && !axes[0].name.empty() && !name.empty()) {
+    if (!same_axis_name(name, axes[0].name)) return;
+    name = axes[0].name;
+  }
+  include(line);
 }
 
 Array broadcast_to(const Array& array, const Shape& shape) {

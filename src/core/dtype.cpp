@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 namespace miniapp {
@@ -36,6 +37,10 @@ DType promote(DType a, DType b) {
   if (low == DType::boolean || !is_inexact(high)) return high;
   if (is_single(low) && is_single(high)) return high;
   return is_complex(high) ? DType::complex128 : DType::float64;
+}
+
+bool fits_float32(double value) {
+  return !std::isfinite(value) || std::abs(static_cast<float>(value) - value) <= 1e-4 * std::abs(value);
 }
 
 double epsilon(DType dtype) {

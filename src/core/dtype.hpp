@@ -35,6 +35,9 @@ DType real_part(DType dtype);
 // numpy.promote_types.
 DType promote(DType a, DType b);
 
+// Whether float32 holds the number to four digits or more. It does not if the number overflows or underflows.
+bool fits_float32(double value);
+
 // The distance from 1 to the next number; 0 for bool and integers.
 double epsilon(DType dtype);
 

@@ -44,8 +44,9 @@ template <class Action>
 decltype(auto) in_context(const std::string& where, const std::string& context, Action&& action) {
   try {
     return action();
-  } catch (const Error& error) {
-    throw Error(error.code(), context + ": " + error.what(), error.where().empty() ? where : error.where());
+  } catch (Error& error) {
+    error = Error(error.code(), context + ": " + error.what(), error.where().empty() ? where : error.where());
+    throw;  // This keeps the type of a derived error.
   }
 }
 

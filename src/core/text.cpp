@@ -102,8 +102,19 @@ std::optional<Index> parse_integer(std::string_view text) {
   const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (status == std::errc{} && end == text.data() + text.size()) return value;
   const std::optional<double> number = parse_number(text);
-  if (!number || !(std::abs(*number) < 0x1p53) || *number != std::floor(*number)) return std::nullopt;
-  return static_cast<Index>(*number);
+  if (!number || !(std::abs(*number) <= 0x1p63) || *number != std::floor(*number)) return std::nullopt;
+  if (std::abs(*number) < 0x1p52) return static_cast<Index>(*number);
+
+  // A double has no digits to spare here, so the decimal point is moved in the text itself.
+  const std::size_t mark = std::min(text.find_first_of("eE"), text.size());
+  std::string digits(text.substr(0, mark));
+  const std::size_t point = std::min(digits.find('.'), digits.size());
+  digits.erase(point, 1);
+  const std::size_t whole = point + to_size(mark < text.size() ? parse_integer(text.substr(mark + 1)).value_or(0) : 0);
+  if (digits.find_first_not_of('0', whole) != std::string::npos) return std::nullopt;
+  digits.resize(whole, '0');
+  const bool fits = std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc{};
+  return fits ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace miniapp

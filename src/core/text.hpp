@@ -25,7 +25,7 @@ std::string describe_bytes(Index bytes);
 // The whole of `text` as a decimal number, "nan" or "inf", with an optional sign. Overflow gives infinity.
 std::optional<double> parse_number(std::string_view text);
 
-// The whole of `text` as an exact integer. It may be spelt as a float ("1e6", "2.0") up to 2^53.
+// The whole of `text` as an exact integer. It may be spelt as a float ("1e6", "2.0").
 std::optional<Index> parse_integer(std::string_view text);
 
 }  // namespace miniapp

@@ -15,6 +15,34 @@ namespace {
 
 using Kind = Node::Kind;
 
+bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+
+constexpr std::string_view operator_signs = "+-*/%&|^~<>=!";
+
+// Whether the text is a whole expression with an operator outside its brackets, such as "-3" or "1 + 2".
+bool is_operation(std::string_view text) {
+  text = trim(text);
+  if (text.empty() || is_one_of(text.back(), operator_signs) || is_one_of(text.front(), "*/%&|^<>=!")) return false;
+  int depth = 0;
+  bool has_operator = false;
+  for (const char c : text) {
+    depth += static_cast<int>(is_one_of(c, "([")) - static_cast<int>(is_one_of(c, ")]"));
+    if (depth < 0 || (depth == 0 && is_one_of(c, ",:"))) return false;
+    has_operator = has_operator || (depth == 0 && is_one_of(c, operator_signs));
+  }
+  return depth == 0 && has_operator;
+}
+
+// Whether what stands between the two texts is an operand of an operator, and not part of a name or of a number.
+bool is_operand_between(std::string_view before, std::string_view after) {
+  const char left = trim(before).empty() ? '(' : trim(before).back();
+  const char right = trim(after).empty() ? ')' : trim(after).front();
+  const bool binds_left = is_one_of(left, operator_signs);
+  const bool binds_right = is_one_of(right, operator_signs) || right == '[';
+  return (binds_left || is_one_of(left, "([,:")) && (binds_right || is_one_of(right, ")],:")) &&
+         (binds_left || binds_right);
+}
+
 // Replaces ${name} and ${name:format}.
 class Params {
  public:
@@ -37,6 +65,8 @@ class Params {
     ++substitutions_;
     const std::string& text = node.text();
     std::string result;
+    std::string formula;
+    bool is_quoted = node.is_quoted();
     std::size_t done = 0;
     for (std::size_t start = 0; (start = text.find("${", done)) != std::string::npos;) {
       const std::size_t end = text.find('}', start);
@@ -44,17 +74,24 @@ class Params {
       const std::string inside = text.substr(start + 2, end - start - 2);
       const std::size_t colon = std::min(inside.find(':'), inside.size());
       const Node& value = find(std::string(trim(inside.substr(0, colon))), node);
+      const bool is_alone = start == 0 && end + 1 == text.size();
       if (value.kind() != Kind::scalar) {
-        if (start == 0 && end + 1 == text.size() && colon == inside.size()) return value;
+        if (is_alone && colon == inside.size()) return value;
         throw node.error("puts a param that is not one number or text inside a text");
       }
       const std::string piece =
           colon == inside.size() ? value.text() : formatted(value, inside.substr(colon + 1), node);
-      if ((bytes_added_ += length(piece)) > max_deck_bytes) throw too_large(node.position());
+      const std::string& operand = colon == inside.size() ? value.formula() : piece;
+      if ((bytes_added_ += length(operand)) > max_deck_bytes) throw too_large(node.position());
       result += text.substr(done, start - done) + piece;
+      formula += text.substr(done, start - done);
+      const bool encloses =
+          is_operand_between(formula, std::string_view(text).substr(end + 1)) && is_operation(operand);
+      formula += encloses ? "(" + operand + ")" : operand;
+      if (is_alone) is_quoted = value.is_quoted();
       done = end + 1;
     }
-    return {Kind::scalar, node.position(), result + text.substr(done)};
+    return Node::scalar(node.position(), result + text.substr(done), is_quoted, formula + text.substr(done));
   }
 
   const Node& find(const std::string& name, const Node& user) const {

@@ -42,8 +42,15 @@ Node::Node(Kind kind, Position position, std::string text, std::vector<Node> chi
   }
   if (size_bytes > max_deck_bytes) throw too_large(position);
   if (depth > max_nesting) throw too_deep(position);
-  data_ = std::make_shared<const Data>(
-      Data{kind, std::move(position), std::move(text), std::move(children), size_bytes, depth});
+  data_ =
+      std::make_shared<Data>(Data{kind, std::move(position), std::move(text), std::move(children), size_bytes, depth});
+}
+
+Node Node::scalar(Position position, std::string text, bool is_quoted, std::string formula) {
+  Node node(Kind::scalar, std::move(position), std::move(text));
+  node.data_->is_quoted = is_quoted;
+  node.data_->formula = std::move(formula);
+  return node;
 }
 
 Node Node::labelled(std::string label) const {

@@ -35,12 +35,21 @@ class Node {
   // children share as often as it occurs.
   Node(Kind kind, Position position, std::string text = {}, std::vector<Node> children = {});
 
+  // A scalar. `formula` is needed only where it differs from `text`.
+  static Node scalar(Position position, std::string text, bool is_quoted, std::string formula = {});
+
   Kind kind() const { return data_->kind; }
   bool is_list() const { return kind() == Kind::list; }
   bool is_map() const { return kind() == Kind::map; }
   const Position& position() const { return data_->position; }
   const std::vector<Node>& children() const { return data_->children; }
   Index size_bytes() const { return data_->size_bytes; }
+
+  // Whether a scalar stood in quotes, which tells the name "2019" from the number 2019.
+  bool is_quoted() const { return data_->is_quoted; }
+
+  // The text to parse as an expression: a param that stands as an operand is in brackets.
+  const std::string& formula() const { return data_->formula.empty() ? text() : data_->formula; }
 
   // The same node, called `label` in errors.
   Node labelled(std::string label) const;
@@ -83,12 +92,14 @@ class Node {
     std::vector<Node> children;
     Index size_bytes;
     int depth;
+    bool is_quoted = false;
+    std::string formula = {};
   };
 
   std::string subject() const;
   std::string shown() const;
 
-  std::shared_ptr<const Data> data_;
+  std::shared_ptr<Data> data_;  // Shared by copies, and so never changed once the node is made.
   std::string label_;
 };
 

@@ -73,7 +73,7 @@ class TreeBuilder : public YAML::EventHandler {
                                  "the whole expression in quotes",
                                  quote(text)));
     }
-    add(Node(Kind::scalar, position(mark), text), anchor);
+    add(Node::scalar(position(mark), text, !unquoted), anchor);
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
@@ -142,7 +142,8 @@ void emit(YAML::Emitter& out, const Node& node, int depth) {
   if (node.kind() == Kind::null) {
     out << YAML::Null;
   } else if (node.kind() == Kind::scalar) {
-    if (node.text().find_first_of("[]{},:?") != std::string::npos) out << YAML::DoubleQuoted;
+    if (node.text().find_first_of("[]{},:?") != std::string::npos || (node.is_quoted() && node.try_number()))
+      out << YAML::DoubleQuoted;
     out << node.text();
   } else {
     out << (depth > 2 ? YAML::Flow : YAML::Block) << (node.is_map() ? YAML::BeginMap : YAML::BeginSeq);

@@ -28,15 +28,41 @@ DType real_only(DType dtype, const char* what) {
   return dtype;
 }
 
-Value with_units(Value value, const std::string& units) {
+Value with_units(Value value, const Units& units) {
   value.units = units;
   return value;
 }
 
-// The units that all but the literals have.
-std::string shared_units(const Value& a, const Value& b) {
+// The units that all but the literals have. Refuses units that differ.
+Units shared_units(const Value& a, const Value& b) {
+  require_same_units(a.units, b.units);
   if (a.literal || b.literal) return a.literal ? b.units : a.units;
-  return a.units == b.units ? a.units : std::string();
+  return b.units.empty() ? Units{} : a.units;
+}
+
+// The units of a + b or a - b. A number added to anything but a time may change its units, as 273.15 does.
+Units units_of_sum(const Value& a, const Value& b, bool subtracts) {
+  if (a.units.is_time() == b.units.is_time()) {
+    require_same_units(a.units, b.units);
+    if (b.units.empty()) return {};
+    return subtracts ? a.units.of_difference() : a.units.of_sum();
+  }
+  const Value& time = a.units.is_time() ? a : b;
+  const Value& other = a.units.is_time() ? b : a;
+  if (!other.units.empty() && !same_units(other.units, time.units.of_difference()))
+    require_same_units(a.units, b.units);
+  // An array without units that is taken from a time may be a time or a duration.
+  const bool is_time = !subtracts || (&time == &a && (other.literal || !other.units.empty()));
+  return is_time ? time.units : Units{};
+}
+
+// Whether the node can give a wrong integer. int64 arithmetic wraps round by design, for hashes.
+bool needs_check(const Node& node) {
+  using kernels::Op;
+  if (!is_integer(node.type)) return false;
+  if (node.op == Op::cast) return node.argument_type > node.type;
+  constexpr std::array grows{Op::add, Op::subtract, Op::multiply, Op::floor_divide, Op::negate, Op::abs};
+  return node.op == Op::power || (node.type == DType::int32 && std::count(grows.begin(), grows.end(), node.op) > 0);
 }
 
 Value integer(BigInteger value) { return Value::of(Literal::of_integer(value)); }
@@ -108,6 +134,28 @@ Value Builder::add(const Node& node) {
   return {std::nullopt, static_cast<int>(expression_.nodes.size()) - 1, {}};
 }
 
+Value Builder::add_checked(Node node) {
+  node.checked = needs_check(node);
+  if (!node.checked) return add(node);
+  // Where a branch is not chosen its arguments become 0, which passes every check.
+  const DType type = node.argument_type;
+  for (int& argument : node.arguments) {
+    if (argument == Node::none) continue;
+    for (const Branch& branch : branches_) {
+      const int zero = constant(Literal::of_integer(0), type);
+      Node choice{Op::where, type, type, {branch.condition, argument, zero}};
+      if (!branch.chosen_if) std::swap(choice.arguments[1], choice.arguments[2]);
+      argument = add(choice).node;
+    }
+  }
+  return add(node);
+}
+
+void Builder::begin_branch(const Value& condition, bool chosen_if) {
+  const int node = as(condition, DType::boolean);
+  branches_.push_back({node, chosen_if});
+}
+
 int Builder::constant(const Literal& literal, DType type) {
   if (is_complex(type)) {
     const Values parts{Value::of(Literal::of_float(literal.number.real())),
@@ -116,6 +164,9 @@ int Builder::constant(const Literal& literal, DType type) {
   }
   if (is_integer(type) && !literal.fits(type)) {
     throw deck_error("{} does not fit in {}; cast the array to a wider type first", literal.integer, name_of(type));
+  }
+  if (type == DType::float32 && !fits_float32(literal.number.real())) {
+    throw deck_error("{} does not fit in float32; cast the array with float64() first", literal.number.real());
   }
   Node node{Op::constant, type, type};
   switch (type) {
@@ -132,11 +183,11 @@ int Builder::as(const Value& x, DType type) {
   const DType from = type_of(x);
   if (x.literal && category(from) <= category(type)) return constant(*x.literal, type);
   const int node = x.literal ? constant(*x.literal, from) : x.node;
-  return from == type ? node : add({Op::cast, from, type, {node, Node::none, Node::none}}).node;
+  return from == type ? node : add_checked({Op::cast, from, type, {node, Node::none, Node::none}}).node;
 }
 
 Value Builder::cast(const Value& x, DType type) {
-  return {std::nullopt, as(x, type), type == DType::boolean ? std::string() : x.units};
+  return {std::nullopt, as(x, type), type == DType::boolean ? Units{} : x.units};
 }
 
 Value Builder::apply(Op op, DType argument_type, DType type, const Values& arguments) {
@@ -144,7 +195,7 @@ Value Builder::apply(Op op, DType argument_type, DType type, const Values& argum
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     node.arguments[i] = as(arguments[i], op == Op::where && i == 0 ? DType::boolean : argument_type);
   }
-  return add(node);
+  return add_checked(node);
 }
 
 Value Builder::load(const Array& array) {
@@ -174,7 +225,7 @@ Value Builder::negate(const Value& x) {
   if (x.literal && is_complex(x.literal->kind)) return Value::of(Literal::of_complex(-x.literal->number));
   if (x.literal) return binary(Operator::multiply, x, integer(-1));
   if (type_of(x) == DType::boolean) throw deck_error("- does not take bool; use ~, or cast with int64()");
-  return with_units(apply(Op::negate, type_of(x), type_of(x), {x}), x.units);
+  return with_units(apply(Op::negate, type_of(x), type_of(x), {x}), x.units.of_sum());
 }
 
 Value Builder::invert(const Value& x) {
@@ -195,16 +246,17 @@ Value Builder::arithmetic(Operator op, const Value& a, const Value& b) {
   const DType type = common_type({a, b});
   const bool logical = type == DType::boolean;
   const auto in_type = [&](Op instruction, DType t) { return apply(instruction, t, t, {a, b}); };
-  const std::string units = a.units == b.units ? a.units : std::string();
   switch (op) {
-    case Operator::add: return with_units(in_type(logical ? Op::bit_or : Op::add, type), units);
+    case Operator::add: return with_units(in_type(logical ? Op::bit_or : Op::add, type), units_of_sum(a, b, false));
     case Operator::subtract:
       if (logical) throw deck_error("- does not take two bool; use ^, or cast one with int64()");
-      return with_units(in_type(Op::subtract, type), units);
+      return with_units(in_type(Op::subtract, type), units_of_sum(a, b, true));
     case Operator::multiply: return in_type(logical ? Op::bit_and : Op::multiply, type);
     case Operator::divide: return in_type(Op::divide, inexact(type));
     case Operator::floor_divide: return in_type(Op::floor_divide, at_least_integer(real_only(type, "//")));
-    default: return in_type(Op::remainder, at_least_integer(real_only(type, "%")));
+    default:
+      require_same_units(a.units.of_difference(), b.units);
+      return in_type(Op::remainder, at_least_integer(real_only(type, "%")));
   }
 }
 
@@ -220,9 +272,11 @@ Value Builder::bitwise(Operator op, const Value& a, const Value& b) {
 }
 
 Value Builder::compare(Operator op, const Value& a, const Value& b) {
+  require_same_units(a.units, b.units);
   DType type = common_type({a, b});
-  if (type == DType::int32 && ((a.literal && !a.literal->fits(type)) || (b.literal && !b.literal->fits(type)))) {
-    type = DType::int64;
+  if (const std::optional<Literal>& literal = a.literal ? a.literal : b.literal) {
+    if (type == DType::int32 && !literal->fits(type)) type = DType::int64;
+    if (type == DType::float32 && !fits_float32(literal->number.real())) type = DType::float64;
   }
   constexpr std::array ops{Op::less, Op::less_equal, Op::less, Op::less_equal, Op::equal, Op::not_equal};
   const bool swapped = op == Operator::greater || op == Operator::greater_equal;
@@ -232,10 +286,7 @@ Value Builder::compare(Operator op, const Value& a, const Value& b) {
 
 Value Builder::power(const Value& base, const Value& exponent) {
   const DType type = at_least_integer(common_type({base, exponent}));
-  if (!exponent.literal) {
-    return apply(Op::power, type, type,
-                 {base, is_integer(type) ? apply(Op::exponent, type, type, {exponent}) : exponent});
-  }
+  if (!exponent.literal) return apply(Op::power, type, type, {base, exponent});
   const std::complex<double> n = exponent.literal->number;
   if (is_integer(type) && n.real() < 0) {
     throw deck_error("an integer cannot be raised to the negative power {0}; write {0}.0", exponent.literal->integer);
@@ -276,7 +327,8 @@ std::vector<std::string> Builder::function_names() {
 Value Builder::inexact_function(Op op, const Values& x) {
   const DType type = inexact(common_type(x));
   if (x.size() == 2) real_only(type, op == Op::hypot ? "hypot()" : "arctan2()");
-  return with_units(apply(op, type, type, x), op == Op::hypot ? shared_units(x[0], x[1]) : "");
+  const Units units = x.size() == 2 ? shared_units(x[0], x[1]) : Units{};
+  return with_units(apply(op, type, type, x), op == Op::hypot ? units : Units{});
 }
 
 Value Builder::rounding(Op op, const Values& x) {
@@ -316,6 +368,7 @@ Value Builder::extreme(Op op, const Values& x) {
 }
 
 Value Builder::clip(Op op, const Values& x) {
+  require_same_units(x[0].units, x[2].units);
   return extreme(op, {extreme(Op::maximum, {cast(x[0], common_type(x)), x[1]}), x[2]});
 }
 
@@ -327,6 +380,7 @@ Value Builder::where(Op op, const Values& x) {
 Value Builder::random(Op op, const Values& x) {
   const bool whole_float = x[0].literal && x[0].literal->number == std::floor(x[0].literal->number.real());
   if (is_inexact(type_of(x[0])) && !whole_float) throw deck_error("a seed must be an integer");
+  expression_.is_random = true;
   return apply(op, DType::int64, DType::float64, {x[0], position(Node::flat_index)});
 }
 

@@ -12,7 +12,7 @@ namespace miniapp::expression {
 struct Value {
   std::optional<Literal> literal;
   int node = Node::none;
-  std::string units;
+  Units units;
 
   static Value of(const Literal& literal) { return {literal, Node::none, {}}; }
 };
@@ -28,6 +28,11 @@ class Builder {
   Value binary(Operator op, const Value& a, const Value& b);
   Value call(std::string_view function, const std::vector<Value>& arguments);
 
+  // What is built between these two calls is a branch of where(), which is chosen where `condition` is `chosen_if`.
+  // An integer that overflows elsewhere is no error.
+  void begin_branch(const Value& condition, bool chosen_if);
+  void end_branch() { branches_.pop_back(); }
+
   static std::vector<std::string> function_names();
 
   Expression finish(const Value& result, std::optional<DType> dtype);
@@ -42,6 +47,7 @@ class Builder {
   DType common_type(const Values& values) const;
 
   Value add(const Node& node);
+  Value add_checked(Node node);
   int constant(const Literal& literal, DType type);
   int as(const Value& x, DType type);
   Value cast(const Value& x, DType type);
@@ -65,7 +71,13 @@ class Builder {
   Value where(Op op, const Values& x);
   Value random(Op op, const Values& x);
 
+  struct Branch {
+    int condition;
+    bool chosen_if;
+  };
+
   Expression expression_;
+  std::vector<Branch> branches_;
 };
 
 }  // namespace miniapp::expression

@@ -26,6 +26,7 @@ struct Node {
   DType type;
   std::array<int, 3> arguments{none, none, none};
   Index immediate = 0;  // load: which input. position: which axis, or flat_index. constant: the value's bytes.
+  bool checked = false;
 };
 
 struct Expression {
@@ -38,7 +39,9 @@ struct Expression {
     Coordinates coordinates;
   };
   std::vector<CoordinateInput> coordinate_inputs;
-  std::string units;
+  Units units;
+
+  bool is_random = false;
 
   DType dtype() const { return nodes[to_size(root)].type; }
 };

@@ -107,7 +107,7 @@ class Emitter {
     const auto kept = kept_.find(operand);
     if (kept == kept_.end()) {
       const Slot slot = free_slot();
-      program_.code.push_back({Op::load, node.type, node.type, none, none, none, slot, operand});
+      program_.code.push_back({Op::load, node.type, node.type, none, none, none, slot, false, operand});
       keep(operand, slot);
       return slot;
     }
@@ -144,14 +144,15 @@ class Emitter {
       } else {
         slot = free_slot();  // Before the arguments' slots are let go.
         program_.code.push_back({node.op, node.argument_type, node.type, consume(node.arguments[0]),
-                                 consume(node.arguments[1]), consume(node.arguments[2]), slot,
+                                 consume(node.arguments[1]), consume(node.arguments[2]), slot, node.checked,
                                  node.op == Op::position ? operand_of(node, expression) : node.immediate});
       }
       readers_[slot] += uses[to_size(n)];
     }
     const Slot value = consume(expression.root);
     const Index target = operand(assignment.result);
-    program_.code.push_back({Op::store, expression.dtype(), expression.dtype(), value, none, none, none, target});
+    program_.code.push_back(
+        {Op::store, expression.dtype(), expression.dtype(), value, none, none, none, false, target});
     keep(target, value);
   }
 

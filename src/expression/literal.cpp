@@ -110,6 +110,8 @@ Literal Literal::parse(std::string_view token) {
   if (imaginary) text.pop_back();
   const std::optional<double> number = parse_number(text);
   if (!number) throw deck_error("{} is not a number; a product needs *", quote(token));
+  if (std::isinf(*number) || (*number == 0 && text.find_first_of("123456789") < text.find('e')))
+    throw deck_error("{} does not fit in float64; scale the values", token);
   return imaginary ? of_complex({0, *number}) : of_float(*number);
 }
 
@@ -134,7 +136,10 @@ Literal fold(Operator op, const Literal& a, const Literal& b) {
   }
   const bool root_of_negative = op == Operator::power && x < 0 && std::isfinite(y) && y != std::floor(y);
   if (is_complex(kind) || root_of_negative) return Literal::of_complex(fold_inexact(op, a.number, b.number));
-  return Literal::of_float(fold_inexact(op, x, y));
+  const double result = fold_inexact(op, x, y);
+  if (std::isinf(result) && std::isfinite(x) && std::isfinite(y) && x != 0 && y != 0)
+    throw deck_error("a number made of {} and {} does not fit in float64; scale the values", x, y);
+  return Literal::of_float(result);
 }
 
 }  // namespace miniapp::expression

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include <regex>
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "expression/builder.hpp"
@@ -55,6 +56,21 @@ std::optional<Literal> named_constant(std::string_view name) {
   return std::nullopt;
 }
 
+// The date that `text` starts with, or nothing. 1995-10-12 and 1995/01 are always dates. 1995-1-1 and 1995-10 may be
+// arithmetic, and are dates only if they have a likely year and are compared with something.
+std::string date_at(std::string_view text, bool follows_comparison) {
+  if (text.size() < 6 || (text[4] != '-' && text[4] != '/')) return {};
+  static const std::regex date(R"((\d{4})([-/])(0?[1-9]|1[0-2])(?:\2(0?[1-9]|[12]\d|3[01]))?(?![\d.e]) *([<>=!]?))");
+  const std::string start(text.substr(0, 16));
+  std::smatch part;
+  if (!std::regex_search(start, part, date, std::regex_constants::match_continuous)) return {};
+  const bool is_padded = part.str(3)[0] == '0' || part.str(4)[0] == '0';
+  const bool is_iso = part[2] == "-" && part.length(3) == 2 && part.length(4) == 2;
+  const bool is_compared = follows_comparison || part.length(5) > 0;
+  const bool is_likely = is_compared && part[1] >= "1800" && part[1] < "2200";
+  return is_padded || is_iso || is_likely ? std::string(trim(start.substr(0, to_size(part.position(5))))) : "";
+}
+
 const Array& find_array(std::string_view name, const Arrays& arrays, std::vector<std::string> other_names = {}) {
   if (const auto found = arrays.find(name); found != arrays.end()) return found->second;
   for (const auto& entry : arrays) other_names.push_back(entry.first);
@@ -64,7 +80,7 @@ const Array& find_array(std::string_view name, const Arrays& arrays, std::vector
 class Parser {
  public:
   Parser(std::string_view text, const Arrays& arrays, std::vector<std::string> indices = {})
-      : rest_(trim(text)), arrays_(arrays), indices_(std::move(indices)) {}
+      : text_(trim(text)), rest_(text_), arrays_(arrays), indices_(std::move(indices)) {}
 
   Expression whole_expression(std::optional<DType> dtype) {
     const Value value = expression();
@@ -118,7 +134,18 @@ class Parser {
     return rest_.substr(0, count);
   }
 
+  std::size_t done() const { return text_.size() - rest_.size(); }
+
   std::string_view take_number() {
+    const std::size_t before = text_.substr(0, done()).find_last_not_of(" (");
+    const bool follows_comparison =
+        before != std::string_view::npos && std::string_view("<>=").find(text_[before]) != std::string_view::npos;
+    if (const std::string date = date_at(rest_, follows_comparison); !date.empty()) {
+      throw deck_error(
+          "{} is a date, which an expression cannot hold; give the time as a number in the array's units, "
+          "or put spaces round the operators if they are meant",
+          date);
+    }
     std::size_t n = 1;
     const auto is_exponent_sign = [&] {
       return (rest_[n] == '+' || rest_[n] == '-') && std::tolower(rest_[n - 1]) == 'e' && !sees("0x");
@@ -184,7 +211,12 @@ class Parser {
 
   Value call(std::string_view function) {
     std::vector<Value> arguments;
-    while (!sees(")") && (arguments.empty() || accept(","))) arguments.push_back(inner_expression());
+    while (!sees(")") && (arguments.empty() || accept(","))) {
+      const bool is_branch = function == "where" && !arguments.empty();
+      if (is_branch) builder_.begin_branch(arguments[0], arguments.size() == 1);
+      arguments.push_back(inner_expression());
+      if (is_branch) builder_.end_branch();
+    }
     expect(")");
     return builder_.call(function, arguments);
   }
@@ -204,7 +236,13 @@ class Parser {
 
   std::optional<Index> bound() {
     if (rest_.empty() || sees(":") || sees(",") || sees("]") || accept_none()) return std::nullopt;
+    const std::size_t start = done();
     const std::optional<Literal> value = inner_expression().literal;
+    if (const std::string_view spelt = trim(text_.substr(start, done() - start)); spelt.find('.') != spelt.npos) {
+      throw deck_error(
+          "the subscript {} has a decimal point; a subscript counts cells and is not a coordinate, so write an integer",
+          spelt);
+    }
     if (value && value->kind == DType::int64 && value->fits(DType::int64)) return static_cast<Index>(value->integer);
     if (value && value->kind == DType::float64) {  // A parameter may be written 1e6.
       if (const auto whole = parse_integer(fmt::format("{}", value->number.real()))) return whole;
@@ -226,6 +264,7 @@ class Parser {
     return result;
   }
 
+  std::string_view text_;
   std::string_view rest_;
   const Arrays& arrays_;
   std::vector<std::string> indices_;

@@ -117,7 +117,7 @@ void write_csv(const ResultFile& file) {
     std::vector<std::string> headings;
     for (const Output& output : file.outputs) headings.push_back(heading_for(output.name));
     if (first.rank() < 2) sink(fmt::format("{}\n", fmt::join(headings, ",")));
-    const Index rows = first.rank() == 0 ? 1 : first.shape[0];
+    const Index rows = first.size() == 0 ? 0 : first.rank() == 0 ? 1 : first.shape[0];
     const Index page = page_elements / std::max<Index>(width_of(first) * length(file.outputs), 1) + 1;
     for (Index row = 0; row < rows; row += page) {
       std::vector<Column> columns;

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include <set>
 #include "io/reader.hpp"
 #include "io/stored.hpp"
 
@@ -17,6 +18,11 @@ struct TableHints {
   std::optional<char> decimal;
   Index skip_rows = 0;
   std::string encoding;  // As iconv names it; empty for UTF-8.
+  std::optional<Index> skip_footer = {};
+  std::optional<bool> header = {};
+  std::optional<bool> comments = {};  // Whether "#" starts one.
+  // The numbers that were asked for in quotes, as names. A first row that holds one of them is a header.
+  std::set<std::string> quoted_numbers = {};
 };
 
 // The array in a raw file, or in a record of a Fortran one.

@@ -10,7 +10,9 @@
 #include <mutex>
 
 #include "core/text.hpp"
+#include "io/binary/array.hpp"
 #include "io/conventions.hpp"
+#include "io/coordinates.hpp"
 
 namespace miniapp::io {
 namespace {
@@ -94,7 +96,7 @@ class File {
     if (nc_inq_varid(id_, name.c_str(), &number) == NC_NOERR) return number;
     std::vector<std::string> names(to_size(count(nc_inq_nvars)));
     for (std::size_t v = 0; v < names.size(); ++v) names[v] = variable(static_cast<int>(v)).name;
-    throw data_error("there is no such variable; {}", suggest(name, names));
+    throw Absent(data_error("there is no such variable; {}", suggest(name, names)));
   }
 
  private:
@@ -102,39 +104,42 @@ class File {
   int id_ = -1;
 };
 
-// The library reads zeros past the end of a file, so its least length is worked out from the format's specification.
-double least_bytes(const File& file) {
+// The library reads zeros past the end of a file, and does not tell where a variable begins. So the header is
+// measured by the format's specification, to find the offset that it holds for each variable.
+double least_bytes(const std::string& path) {
+  const File file(path);
+  const binary::File bytes(path);
   const int format = file.count(nc_inq_format);
   const Index word = format == NC_FORMAT_CDF5 ? 8 : 4;
-  const auto padded = [](Index bytes) { return (bytes + 3) / 4 * 4; };
+  const auto padded = [](Index size) { return (size + 3) / 4 * 4; };
   const auto named = [&](const Item& item) { return word + padded(length(item.name)); };
   const auto attributes = [&](int owner) {
-    Index bytes = 4 + word;
-    for (const Item& item : file.attributes(owner)) bytes += named(item) + 4 + word + padded(item.bytes());
-    return bytes;
+    Index size = 4 + word;
+    for (const Item& item : file.attributes(owner)) size += named(item) + 4 + word + padded(item.bytes());
+    return size;
   };
   Index header = 4 + word + 2 * (4 + word) + attributes(NC_GLOBAL);
   for (int d = 0; d < file.count(nc_inq_ndims); ++d) header += named(file.dimension(d)) + word;
   const int unlimited = file.count(nc_inq_unlimdim);
-  double fixed = 0;
+  const StoredType offset_type{'i', format == NC_FORMAT_CLASSIC ? 4 : 8, true};
+  double fixed_end = 0;
+  double first_record_end = 0;
   std::vector<Index> in_record;
   for (int v = 0; v < file.count(nc_inq_nvars); ++v) {
     const Item item = file.variable(v);
-    header += named(item) + word * (1 + length(item.dimensions)) + attributes(v) + 4 + word +
-              (format == NC_FORMAT_CLASSIC ? 4 : 8);
-    if (!item.dimensions.empty() && item.dimensions[0] == unlimited) {
-      in_record.push_back(item.bytes());
-    } else {
-      fixed += static_cast<double>(padded(item.bytes()));
-    }
+    header += named(item) + word * (1 + length(item.dimensions)) + attributes(v) + 4 + word;
+    const double end = static_cast<double>(bytes.read_integer(header, offset_type)) + static_cast<double>(item.bytes());
+    header += offset_type.bytes;
+    const bool has_records = !item.dimensions.empty() && item.dimensions[0] == unlimited;
+    if (has_records) in_record.push_back(item.bytes());
+    double& latest = has_records ? first_record_end : fixed_end;
+    latest = std::max(latest, end);
   }
   double record = 0;
-  for (const Index bytes : in_record) record += static_cast<double>(in_record.size() == 1 ? bytes : padded(bytes));
-  const Index last = in_record.empty()
-                         ? file.count(nc_inq_nvars) > 0 ? file.variable(file.count(nc_inq_nvars) - 1).bytes() : 0
-                         : in_record.back();
+  for (const Index size : in_record) record += static_cast<double>(in_record.size() == 1 ? size : padded(size));
   const Index records = unlimited < 0 ? 0 : file.dimension(unlimited).size;
-  return static_cast<double>(header - (padded(last) - last)) + fixed + static_cast<double>(records) * record;
+  const double records_end = records == 0 ? 0 : first_record_end + static_cast<double>(records - 1) * record;
+  return std::max({static_cast<double>(header), fixed_end, records_end});
 }
 
 Opener opener_of(const std::string& path);
@@ -144,35 +149,40 @@ class NetcdfVariable : public Variable {
   NetcdfVariable(const std::string& path, const Source& source) : path_(path), file_(path) {
     if (!source.field.empty()) throw deck_error("a classic netCDF variable has no fields");
     const std::size_t at = source.from.rfind('@');
-    is_attribute_ = at != std::string::npos && nc_inq_varid(file_, source.from.c_str(), &number_) != NC_NOERR;
-    number_ = !is_attribute_ ? file_.find(source.from) : at == 0 ? NC_GLOBAL : file_.find(source.from.substr(0, at));
+    is_attribute = at != std::string::npos && nc_inq_varid(file_, source.from.c_str(), &number_) != NC_NOERR;
+    number_ = !is_attribute ? file_.find(source.from) : at == 0 ? NC_GLOBAL : file_.find(source.from.substr(0, at));
     const std::optional<Item> item =
-        is_attribute_ ? file_.attribute(number_, source.from.substr(at + 1)) : file_.variable(number_);
-    if (!item) throw data_error("there is no such attribute");
+        is_attribute ? file_.attribute(number_, source.from.substr(at + 1)) : file_.variable(number_);
+    if (!item) throw Absent(data_error("there is no such attribute"));
     item_ = *item;
-    if (item_.type == NC_CHAR) throw data_error("it holds text, not numbers");
+    if (item_.type == NC_CHAR) throw NotNumbers(data_error("it holds text, not numbers"));
     type_ = stored_type(item_.type);
     dtype = type_.dtype();
     is_uint64 = type_.is_uint64();
     for (const int d : item_.dimensions) shape.push_back(file_.dimension(d).size);
-    if (is_attribute_ && item_.size != 1) shape = {item_.size};
-    if (is_attribute_) return;
-    apply_conventions(*this,
-                      {[&](const char* name) { return text(name); }, [&](const char* name) { return numbers(name); }},
-                      type_.bytes, source.decode);
+    if (is_attribute && item_.size != 1) shape = {item_.size};
+    if (is_attribute) return;
+    apply_conventions(
+        *this,
+        {[&](const char* name) { return text(name); }, [&](const char* name) { return numbers(name); }, type_, true},
+        source);
   }
 
   std::vector<Axis> axes() const override {
     std::vector<Axis> all;
     for (const int d : item_.dimensions) {
       const Item dimension = file_.dimension(d);
-      all.push_back({dimension.name, coordinates_in(opener_of(path_), dimension.name, dimension.size)});
+      Axis& axis = all.emplace_back(Axis{dimension.name, {}});
+      int number = 0;
+      if (nc_inq_varid(file_, axis.name.c_str(), &number) == NC_NOERR &&
+          file_.variable(number).dimensions == std::vector{d})
+        axis.coordinates = coordinates_in(opener_of(path_), axis.name, dimension.size, true);
     }
     return all;
   }
 
   void fetch(const Box& box, std::byte* to) const override {
-    if (is_attribute_) return pick(values_of(item_).data(), shape, box, size_bytes(dtype), to);
+    if (is_attribute) return pick(values_of(item_).data(), shape, box, size_bytes(dtype), to);
     std::vector<std::size_t> starts;
     std::vector<std::size_t> counts;
     std::vector<std::ptrdiff_t> steps;
@@ -220,7 +230,6 @@ class NetcdfVariable : public Variable {
 
   std::string path_;
   File file_;
-  bool is_attribute_;
   int number_ = 0;
   Item item_;
   StoredType type_;
@@ -234,7 +243,7 @@ Opener opener_of(const std::string& path) {
 }  // namespace
 
 std::unique_ptr<Reader> open_classic_netcdf(const std::string& path) {
-  const double least = in_context({}, "cannot read " + path, [&] { return least_bytes(File(path)); });
+  const double least = in_context({}, "cannot read " + path, [&] { return least_bytes(path); });
   if (const std::uintmax_t size = std::filesystem::file_size(path); static_cast<double>(size) < least) {
     throw data_error("cannot read {}: it is truncated, with {} of {:.0f} bytes; copy or write it again", path, size,
                      least);

@@ -8,6 +8,12 @@
 #include <fstream>
 #include <random>
 
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
 #include "core/error.hpp"
 
 namespace miniapp::io {
@@ -31,6 +37,8 @@ std::string draft_prefix(const fs::path& target) {
   return fmt::format(".miniapp-{:016x}-", std::hash<std::string>{}(target.filename()));
 }
 
+std::array<std::atomic<const char*>, 4> open_drafts{};  // A stage writes two files at most.
+
 }  // namespace
 
 Replacement::Replacement(const std::string& path) : name_(path), target_(resolved(path)) {
@@ -39,13 +47,23 @@ Replacement::Replacement(const std::string& path) : name_(path), target_(resolve
   fs::create_directories(target_.parent_path(), error);
   if (error) throw cannot_write(path, error.message());
   draft_ = target_.parent_path() / fmt::format("{}{:08x}.partial", draft_prefix(target_), std::random_device{}());
+  listed_ = &*std::find(open_drafts.begin(), open_drafts.end() - 1, nullptr);
+  *listed_ = draft_.c_str();
   descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) throw cannot_write(path, std::strerror(errno));
+  if (descriptor_ >= 0) return;
+  *listed_ = nullptr;
+  throw cannot_write(path, std::strerror(errno));
 }
 
 Replacement::~Replacement() {
+  if (!is_committed_) {
+    // A library that could not close the draft may still hold it, which would keep its space.
+    std::error_code ignored;
+    fs::resize_file(draft_, 0, ignored);
+    unlink(draft_.c_str());
+  }
+  *listed_ = nullptr;
   close(descriptor_);
-  if (!draft_.empty()) unlink(draft_.c_str());
 }
 
 void Replacement::commit() {
@@ -57,7 +75,7 @@ void Replacement::commit() {
   if (fsync(descriptor_) != 0 || rename(draft_.c_str(), target_.c_str()) != 0) {
     throw cannot_write(name_, std::strerror(errno));
   }
-  draft_.clear();
+  is_committed_ = true;
 }
 
 void write_file(const std::string& path, const std::function<void(const Sink&)>& produce) {
@@ -91,12 +109,24 @@ void check_written(int error) {
   if (error != 0) throw data_error("{}", std::strerror(error));
 }
 
-void remove_drafts(const std::string& path) {
-  const fs::path target = resolved(path);
-  const std::string prefix = draft_prefix(target);
+void remove_drafts(const std::vector<std::string>& paths) {
+  std::map<fs::path, std::set<std::string>> prefixes_by_folder;
+  for (const std::string& path : paths) {
+    const fs::path target = resolved(path);
+    prefixes_by_folder[target.parent_path()].insert(draft_prefix(target));
+  }
   std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(target.parent_path(), ignored)) {
-    if (entry.path().filename().string().rfind(prefix, 0) == 0) fs::remove(entry, ignored);
+  for (const auto& [folder, prefixes] : prefixes_by_folder) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+      if (prefixes.count(entry.path().filename().string().substr(0, prefixes.begin()->size())) > 0)
+        fs::remove(entry, ignored);
+    }
+  }
+}
+
+void abandon_drafts() {
+  for (const std::atomic<const char*>& listed : open_drafts) {
+    if (const char* draft = listed) unlink(draft);
   }
 }
 
@@ -113,9 +143,32 @@ void check_writable(const std::string& path) {
   if (access(folder.c_str(), W_OK | X_OK) != 0) throw cannot_write(path, folder.string() + ": " + std::strerror(errno));
 }
 
-bool is_same_file(const std::string& a, const std::string& b) {
+std::string identity_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0) return fmt::format("{} {}", status.st_dev, status.st_ino);
+  return resolved(path);
+}
+
+FileLock::FileLock(const std::string& path) {
+  const fs::path target = resolved(path);
+  lock_ = target.parent_path() / fmt::format(".{}.lock", target.filename().string());
   std::error_code ignored;
-  return fs::equivalent(a, b, ignored) || resolved(a) == resolved(b);
+  fs::create_directories(target.parent_path(), ignored);
+  while ((descriptor_ = open(lock_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) >= 0) {
+    if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
+      is_held_by_another_ = errno == EWOULDBLOCK;
+      return;
+    }
+    // The last holder may have removed the file since it was opened here.
+    if (struct stat status{}; fstat(descriptor_, &status) != 0 || status.st_nlink > 0) return;
+    close(descriptor_);
+  }
+}
+
+FileLock::~FileLock() {
+  if (descriptor_ < 0) return;
+  if (!is_held_by_another_) unlink(lock_.c_str());
+  close(descriptor_);
 }
 
 }  // namespace miniapp::io

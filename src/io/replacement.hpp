@@ -1,11 +1,13 @@
 // Files that appear whole or not at all.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace miniapp::io {
 
@@ -24,7 +26,9 @@ class Replacement {
   std::string name_;
   std::filesystem::path target_;
   std::filesystem::path draft_;
+  std::atomic<const char*>* listed_ = nullptr;  // Where abandon_drafts() finds the draft.
   int descriptor_ = -1;
+  bool is_committed_ = false;
 };
 
 // A file of the bytes that `produce` hands to its argument.
@@ -39,13 +43,33 @@ int write_part(const std::string& path, std::int64_t offset, std::string_view by
 // Throws the cause of an errno that is not 0.
 void check_written(int error);
 
-// Removes the drafts of `path` that killed runs have left.
-void remove_drafts(const std::string& path);
+// Removes the drafts of these paths that killed runs have left.
+void remove_drafts(const std::vector<std::string>& paths);
+
+// Removes the drafts that this process is writing. A signal handler may call it.
+void abandon_drafts();
 
 // Refuses, without touching anything, a path that plainly cannot be written.
 void check_writable(const std::string& path);
 
-// Whether two paths, which need not exist, lead to one file.
-bool is_same_file(const std::string& a, const std::string& b);
+// Text that is equal for two paths, which need not exist, if they lead to one file.
+std::string identity_of(const std::string& path);
+
+// The right to use `path`, which one process has at a time. It is a lock on a hidden file beside it, since `path`
+// itself is replaced. Where the file system has no locks, every process gets it.
+class FileLock {
+ public:
+  explicit FileLock(const std::string& path);
+  ~FileLock();
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+
+  bool is_held_by_another() const { return is_held_by_another_; }
+
+ private:
+  std::filesystem::path lock_;
+  int descriptor_ = -1;
+  bool is_held_by_another_ = false;
+};
 
 }  // namespace miniapp::io

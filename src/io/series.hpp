@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "io/reader.hpp"
+#include "io/joining.hpp"
 
 namespace miniapp::io {
 
@@ -14,39 +14,64 @@ std::vector<std::string> files_matching(const std::string& pattern);
 struct SeriesPart {
   std::string path;
   std::unique_ptr<Reader> reader;
+  std::size_t group;  // The files of one pattern share a number, and may be put in order of time.
 };
 
-// Each part is read straight into its place in the whole.
+// Each part is read straight into its place in the whole. Call request() for every array, then put_in_order(), and
+// then join() for every array.
 class Series {
  public:
-  Series(std::vector<SeriesPart> parts, Warn warn) : parts_(std::move(parts)), warn_(std::move(warn)) {}
+  enum class Join { none, concat, stack };
 
-  // As Reader::request(). `arrange` may relabel each part's array, or give it new axes of one cell in front; it returns
-  // the axis to join along, which is not used if there is one part.
-  Array request(const Source& source, const std::function<std::size_t(Array&)>& arrange);
+  Series(std::vector<SeriesPart> parts, Join join, bool skips_missing, Warn warn);
+
+  // `arrange` may relabel each part's array, and under `stack` gives it the new first axis. `axis_of` names the axis
+  // to join along.
+  void request(const Source& source, const std::function<void(Array&)>& arrange,
+               const std::function<std::size_t(const Array&)>& axis_of);
+
+  // Also refuses tables that are written in different ways.
+  void put_in_order();
+
+  // The whole array of a request, with no memory. Refuses parts that do not belong together.
+  Array join(std::size_t request);
 
   // A patch of each request, into contiguous memory.
   void read(const std::vector<Patch>& wanted, const std::vector<void*>& targets);
 
   Index workspace_bytes() const;
-  std::vector<std::string> files() const;
+  std::vector<std::string> paths() const;  // In order.
+  std::vector<std::string> files() const;  // With those that links lead to.
+  const std::vector<OffsetUse>& offsets() const { return offsets_; }
 
  private:
-  struct Request {
-    Array whole;
-    std::size_t rank;  // Of a part, as its reader has it.
-    std::size_t axis;  // That the parts join along,
-    Shape starts;      // from these subscripts on.
+  // Where one file's array goes in the whole.
+  struct Place {
+    Index start = 0;
+    Index extent = 0;  // This is 0 if the array is left out.
+    Conversion conversion;
   };
 
-  static Target place_of(const Request& request, std::size_t part, const Patch& wanted, void* target);
+  struct Request {
+    Source source;
+    std::size_t rank = 0;                      // Of a part, as its reader has it.
+    std::optional<std::size_t> axis;           // That the parts join along. Without one, the first part is the whole.
+    std::vector<std::optional<Piece>> pieces;  // For each file that has the array, until they are joined.
+    std::vector<std::optional<Place>> places;  // For each file that has the array.
+    Array whole;
+  };
 
-  void check_fit(const std::vector<Array>& arrays, std::size_t part, std::size_t axis) const;
-  std::optional<Coordinates> joined_coordinates(const std::vector<Array>& arrays, std::size_t axis) const;
+  std::vector<double> start_times(const Request& request) const;
+  void check_table_styles() const;
+  static Target target_of(const Request& request, const Place& place, const Patch& wanted, void* memory);
 
   std::vector<SeriesPart> parts_;
+  std::vector<std::size_t> order_;  // Of the parts.
+  Join join_;
+  bool skips_missing_;
   Warn warn_;
   std::vector<Request> requests_;
+  std::vector<OffsetUse> offsets_;
 };
 
 }  // namespace miniapp::io

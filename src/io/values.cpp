@@ -5,6 +5,8 @@
 #include <cstring>
 #include <limits>
 
+#include <array>
+#include <tuple>
 #include "core/error.hpp"
 
 namespace miniapp::io {
@@ -30,10 +32,76 @@ bool contains(const std::vector<T>& values, T value) {
   return std::find(values.begin(), values.end(), value) != values.end();
 }
 
-double unpack(double value, bool missing, const Decoding& decoding) {
-  if (missing) return std::numeric_limits<double>::quiet_NaN();
-  value = rounded(rounded(value, decoding.dtype) * decoding.scale, decoding.dtype);
-  return decoding.offset == 0 ? value : rounded(value + decoding.offset, decoding.dtype);
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+float narrowed(double value) {
+  const auto result = static_cast<float>(value);
+  if (std::isinf(result) && std::isfinite(value))
+    throw data_error("single precision cannot hold {}; choose dtype float64", value);
+  return result;
+}
+
+void cast(const void* from, DType from_dtype, void* to, DType to_dtype, Index count) {
+  if (from_dtype == to_dtype && count > 0) {
+    std::memmove(to, from, to_size(count * size_bytes(to_dtype)));
+  } else if (is_inexact(from_dtype)) {
+    for (Index i = 0; i < count; ++i) store_number(load_number(from, from_dtype, i), to_dtype, to, i);
+  } else {
+    for (Index i = 0; i < count; ++i) store_integer(load_integer(from, from_dtype, i), to_dtype, to, i);
+  }
+}
+
+// Unpacks real numbers in the precision of Work. Each loop runs over a block in the cache, and vectorises.
+template <class From, class Work>
+void unpack(const void* from, const Decoding& decoding, std::byte* to, DType to_dtype, Index count) {
+  constexpr bool is_integral = std::is_integral_v<From>;
+  using Stored = std::conditional_t<is_integral, Index, From>;
+  const auto& mask = std::get < is_integral ? 0 : 1 > (std::tie(decoding.integers, decoding.floats));
+  const auto least = static_cast<Stored>(mask.least);
+  const auto greatest = static_cast<Stored>(mask.greatest);
+  const auto scale = static_cast<Work>(decoding.scale);
+  const auto offset = static_cast<Work>(decoding.offset);
+  constexpr auto missing = static_cast<Work>(not_a_number);
+  constexpr Index block = 512;
+  std::array<Stored, block> stored;
+  std::array<Work, block> values;
+  for (Index first = 0; first < count; first += block) {
+    const std::size_t n = to_size(std::min(block, count - first));
+    for (std::size_t i = 0; i < n; ++i) stored[i] = get<From>(from, first + static_cast<Index>(i));
+    if constexpr (is_integral) {
+      for (std::size_t i = 0; decoding.period != 0 && i < n; ++i) stored[i] = decoding.with_right_sign(stored[i]);
+    }
+    for (std::size_t i = 0; i < n; ++i) values[i] = static_cast<Work>(stored[i]) * scale;
+    for (std::size_t i = 0; offset != 0 && i < n; ++i) values[i] += offset;
+    if (least != Mask<Stored>::lowest || greatest != Mask<Stored>::highest) {
+      for (std::size_t i = 0; i < n; ++i)
+        values[i] = (stored[i] < least) | (stored[i] > greatest) ? missing : values[i];
+    }
+    for (const auto wide_mark : mask.marks) {
+      const auto mark = static_cast<Stored>(wide_mark);
+      for (std::size_t i = 0; i < n; ++i) values[i] = stored[i] == mark ? missing : values[i];
+    }
+    cast(values.data(), decoding.dtype, to + first * size_bytes(to_dtype), to_dtype, static_cast<Index>(n));
+  }
+}
+
+// Integers that are not packed must not be rounded.
+void mask_integers(const void* from, DType from_dtype, const Decoding& decoding, void* to, DType to_dtype,
+                   Index count) {
+  const Mask<Index>& mask = decoding.integers;
+  for (Index i = 0; i < count; ++i) {
+    const Index value = decoding.with_right_sign(load_integer(from, from_dtype, i));
+    if (value >= mask.least && value <= mask.greatest && !contains(mask.marks, value)) {
+      store_integer(value, to_dtype, to, i);
+    } else if (is_inexact(to_dtype)) {
+      store_number(not_a_number, to_dtype, to, i);
+    } else {
+      throw data_error(
+          "{} stands for a missing value, which dtype {} cannot hold; choose a float dtype, or keep such numbers with "
+          "decode: false",
+          value, name_of(to_dtype));
+    }
+  }
 }
 
 }  // namespace
@@ -68,14 +136,16 @@ void store_integer(Index value, DType dtype, void* array, Index i) {
     exact = number < 0x1p63 && static_cast<Index>(number) == value;
     store_number(number, dtype, array, i);
   }
-  if (!exact) throw data_error("dtype {} would change the integer {}; choose a wider dtype", name_of(dtype), value);
+  if (!exact)
+    throw data_error("dtype {} would change the integer {}; choose a wider dtype, such as int64", name_of(dtype),
+                     value);
 }
 
 void store_number(std::complex<double> value, DType dtype, void* array, Index i) {
   switch (dtype) {
-    case DType::float32: return put(static_cast<float>(value.real()), array, i);
+    case DType::float32: return put(narrowed(value.real()), array, i);
     case DType::float64: return put(value.real(), array, i);
-    case DType::complex64: return put(std::complex<float>(value), array, i);
+    case DType::complex64: return put(std::complex(narrowed(value.real()), narrowed(value.imag())), array, i);
     case DType::complex128: return put(value, array, i);
     default:
       if (!(std::abs(value.real()) < 0x1p63)) {
@@ -86,31 +156,32 @@ void store_number(std::complex<double> value, DType dtype, void* array, Index i)
 }
 
 void convert(const void* from, DType from_dtype, const Decoding* decoding, void* to, DType to_dtype, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    if (is_inexact(from_dtype)) {
-      std::complex<double> value = load_number(from, from_dtype, i);
-      if (decoding != nullptr) {
-        value = {unpack(value.real(), contains(decoding->missing, value.real()), *decoding),
-                 is_complex(from_dtype) ? value.imag() * decoding->scale : 0};
-      }
-      store_number(value, to_dtype, to, i);
-      continue;
+  if (decoding == nullptr) return cast(from, from_dtype, to, to_dtype, count);
+  if (is_complex(from_dtype)) {
+    for (Index i = 0; i < count; ++i) {
+      const std::complex<double> value = load_number(from, from_dtype, i);
+      const bool is_missing = contains(decoding->complex_marks, value);
+      store_number(is_missing ? std::complex(not_a_number, not_a_number) : value * decoding->scale + decoding->offset,
+                   to_dtype, to, i);
     }
-    Index value = load_integer(from, from_dtype, i);
-    if (decoding != nullptr && value < 0) value += decoding->unsigned_period;
-    if (decoding != nullptr && is_inexact(decoding->dtype)) {
-      const bool missing = contains(decoding->missing_integers, value);
-      store_number(unpack(static_cast<double>(value), missing, *decoding), to_dtype, to, i);
-    } else {
-      store_integer(value, to_dtype, to, i);
-    }
+    return;
   }
+  const bool may_round = from_dtype != DType::int32 || to_dtype != decoding->dtype || !is_inexact(to_dtype);
+  if (is_integer(from_dtype) && !decoding->is_scaled() && may_round)
+    return mask_integers(from, from_dtype, *decoding, to, to_dtype, count);
+  const bool single = is_single(decoding->dtype);
+  auto* run = unpack<double, double>;
+  if (from_dtype == DType::boolean) run = unpack<std::uint8_t, double>;
+  if (from_dtype == DType::int32) run = single ? unpack<std::int32_t, float> : unpack<std::int32_t, double>;
+  if (from_dtype == DType::int64) run = unpack<Index, double>;
+  if (from_dtype == DType::float32) run = single ? unpack<float, float> : unpack<float, double>;
+  run(from, *decoding, static_cast<std::byte*>(to), to_dtype, count);
 }
 
 void refuse_past_int64(const void* values, Index count, const Decoding* decoding) {
   for (Index i = 0; i < count; ++i) {
     const auto value = get<Index>(values, i);
-    if (value >= 0 || (decoding != nullptr && contains(decoding->missing_integers, value))) continue;
+    if (value >= 0 || (decoding != nullptr && contains(decoding->integers.marks, value))) continue;
     throw data_error("it holds {}, and the largest integer is 2^63 - 1", static_cast<std::uint64_t>(value));
   }
 }

@@ -4,12 +4,13 @@
 #include <complex>
 #include <vector>
 
+#include <limits>
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
 
 namespace miniapp::io {
 
-// Each stores element i of an array of `dtype`, and refuses a value that an integer dtype cannot hold.
+// Each stores element i of an array of `dtype`, and refuses a value that is beyond its range.
 void store_integer(Index value, DType dtype, void* array, Index i);  // Also refuses to round it.
 void store_number(std::complex<double> value, DType dtype, void* array, Index i);
 
@@ -17,17 +18,40 @@ void store_number(std::complex<double> value, DType dtype, void* array, Index i)
 Index load_integer(const void* array, DType dtype, Index i);
 std::complex<double> load_number(const void* array, DType dtype, Index i);
 
-// The CF conventions for packed and missing data, as xarray applies them.
-struct Decoding {
-  DType dtype = DType::float64;  // Of the arithmetic and its result.
-  Index unsigned_period = 0;     // Added to negative integers that are really unsigned.
-  std::vector<double> missing;
-  std::vector<Index> missing_integers;
-  double scale = 1;
-  double offset = 0;
+// Which stored numbers stand for missing data.
+template <class T>
+struct Mask {
+  using Limits = std::numeric_limits<T>;
+  static constexpr T highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  static constexpr T lowest = Limits::has_infinity ? -highest : Limits::min();
+
+  std::vector<T> marks;
+  T least = lowest;  // The valid range.
+  T greatest = highest;
+
+  bool empty() const { return marks.empty() && least == lowest && greatest == highest; }
 };
 
-// Turns `count` elements of `from_dtype` into `to_dtype`, decoding them if `decoding` is given.
+// The CF conventions for packed and missing data.
+struct Decoding {
+  DType dtype = DType::float64;  // Of the arithmetic and its result.
+  // Integers that were stored with the wrong signedness are moved by `period` into the range that starts at `first`.
+  Index period = 0;
+  Index first = 0;
+  Mask<Index> integers;
+  Mask<double> floats;
+  std::vector<std::complex<double>> complex_marks;
+  double scale = 1;
+  double offset = 0;
+
+  Index with_right_sign(Index value) const {
+    return value < first ? value + period : value >= first + period ? value - period : value;
+  }
+  bool is_scaled() const { return scale != 1 || offset != 0; }
+};
+
+// Turns `count` elements of `from_dtype` into `to_dtype`, decoding them if `decoding` is given. If the dtypes are the
+// same, `to` may be `from`.
 void convert(const void* from, DType from_dtype, const Decoding* decoding, void* to, DType to_dtype, Index count);
 
 // Refuses a uint64 that int64 cannot hold, unless it marks a missing value.

@@ -5,6 +5,7 @@
 
 #include "core/progress.hpp"
 #include "core/text.hpp"
+#include "io/coordinates.hpp"
 #include "io/tasks.hpp"
 
 namespace miniapp::io {
@@ -60,7 +61,7 @@ class Tiles {
  private:
   Index chunk(std::size_t a) const { return variable_.chunk.empty() ? 1 : variable_.chunk[a]; }
   Index cells(std::size_t a) const { return std::min(box_[a].count, (sides_[a] - 1) / box_[a].step + 1); }
-  bool converts() const { return variable_.decoding || dtype_ != variable_.dtype; }
+  bool converts() const { return dtype_ != variable_.dtype; }
   Index room_bytes() const { return volume_ * (size_bytes(variable_.dtype) + (converts() ? size_bytes(dtype_) : 0)); }
   Index thread_bytes() const { return volume_ == 0 ? 0 : room_bytes() + variable_.fetch_bytes; }
   Index count() const { return volume_ == 0 ? 0 : element_count(tiles_); }
@@ -120,8 +121,8 @@ class Tiles {
     if (is_in_place) room = target;
     variable_.fetch(box, room);
     if (variable_.is_uint64) refuse_past_int64(room, size, decoding);
-    if (converts()) {
-      std::byte* converted = room + volume_ * size_bytes(variable_.dtype);
+    if (converts() || decoding != nullptr) {
+      std::byte* converted = converts() ? room + volume_ * size_bytes(variable_.dtype) : room;
       convert(room, variable_.dtype, decoding, converted, dtype_, size);
       room = converted;
     }
@@ -144,16 +145,19 @@ class VariableReader : public Reader {
   VariableReader(std::string path, Opener open, std::function<std::vector<Entry>()> contents)
       : path_(std::move(path)), open_(std::move(open)), contents_(std::move(contents)) {}
 
-  Array request(const Source& source) override {
-    Array array;
+  Found request(const Source& source) override {
+    Found found;
     with_variable(source, [&](const Variable& variable) {
-      array = result_of(variable, source, variable.axes());
+      const std::vector<Axis> axes = variable.axes();
+      Array array = result_of(variable, source, axes);
+      if (array.units.empty()) array.units = units_of_time_bounds(open_, source.from, axes);
+      found = {array, variable.is_attribute, scalar_time_finder(open_, source, variable, axes), variable.offset};
       requests_.emplace_back(source, result_of(variable, source));
       workspace_bytes_ = std::max(
           workspace_bytes_, Tiles(variable, source.slice, {array.dtype, nullptr, array.strides}).workspace_bytes());
       other_files_.insert(other_files_.end(), variable.other_files.begin(), variable.other_files.end());
     });
-    return array;
+    return found;
   }
 
   void read(const std::vector<Target>& targets) override {

@@ -13,6 +13,7 @@ namespace miniapp::io {
 
 class Variable {
  public:
+  Variable() = default;
   virtual ~Variable() = default;
 
   // Writes a box with rising steps, as `dtype` in C order. Several threads may call it at once.
@@ -26,18 +27,24 @@ class Variable {
   Shape shape;                     // In the order of the file.
   std::vector<std::size_t> order;  // The user's axis i is axis order[i] of the file. Empty if they are the same.
   std::optional<Decoding> decoding;
-  std::string units;
-  std::string calendar;
-  std::string bounds;  // The name of the variable that has the edges of its cells.
+  Units units;
+  std::string bounds;            // The name of the variable that has the edges of its cells.
+  std::string coordinate_names;  // Those of its scalar and auxiliary coordinates, with blanks between them.
+  std::string standard_name;
+  bool is_attribute = false;
+  std::optional<OffsetUse> offset;
   std::shared_ptr<const Dual> dual;
   std::vector<std::string> other_files;
 
   Shape chunk;                 // The sides of the boxes that the file can only give whole; empty if there are none.
   Index tile_bytes = 1 << 20;  // Boxes are cut between chunks, to about this size.
   Index fetch_bytes = 0;       // What fetch() needs for itself.
+
+ protected:
+  Variable(const Variable&) = default;  // For a variable that wraps another.
 };
 
-// Refuses what is absent or is not numbers. The file is open only while the Variable lives.
+// Throws Absent or NotNumbers where those apply. The file is open only while the Variable lives.
 using Opener = std::function<std::unique_ptr<Variable>(const Source&)>;
 
 // What `source` asks of the variable, with no memory.

@@ -31,19 +31,20 @@ struct Excess {
     } else {
       const auto value = got.read<Complex128>(i);
       if (value == wanted || (is_nan(value) && is_nan(wanted))) return 0;
-      if (!is_finite(value) || !is_finite(wanted)) return infinity;
+      if (!is_finite(value) || !is_finite(wanted)) return tolerance.finite_only ? 0 : infinity;
       distance = magnitude(value - wanted);
     }
     return distance <= tolerance.absolute + tolerance.relative * magnitude(wanted) ? 0 : distance;
   }
 };
 
-struct FiniteMagnitude {
+struct Magnitude {
   Operand array;
+  double of_infinity;
 
   KOKKOS_FUNCTION double operator()(Index i) const {
     const auto value = array.read<Complex128>(i);
-    return is_finite(value) ? magnitude(value) : 0;
+    return is_finite(value) ? magnitude(value) : is_nan(value) ? 0 : of_infinity;
   }
 };
 
@@ -81,7 +82,26 @@ Difference compare(const Array& got, const Array& want, Tolerance tolerance) {
   return difference;
 }
 
-double largest_finite(const Array& array) { return infinity_norm(array.size(), FiniteMagnitude{Operand(array)}); }
+double largest_finite(const Array& array) { return infinity_norm(array.size(), Magnitude{Operand(array), 0}); }
+
+double largest_magnitude(const Array& array) {
+  return infinity_norm(array.size(), Magnitude{Operand(array), infinity});
+}
+
+double largest_overflow(const Array& sums, const Array& estimates, double scale) {
+  const Operand sum(sums);
+  const auto estimate = device::view<const double*>(estimates, estimates.size());
+  const double half_range = sums.dtype == DType::int32 ? 0x1p31 : 0x1p63;
+  double largest = 0;
+  device::reduce(
+      "miniapp::compare::overflow", sums.size(),
+      KOKKOS_LAMBDA(Index i, double& most) {
+        const double value = scale * estimate(i);
+        if (std::fabs(value - sum.read<double>(i)) > half_range) most = greater(most, std::fabs(value));
+      },
+      Kokkos::Max<double>(largest));
+  return std::max(largest, 0.0);
+}
 
 Index comparison_workspace_bytes(Index elements) { return std::min(elements, chunk) * Index{sizeof(double)}; }
 

@@ -9,6 +9,7 @@ namespace miniapp::kernels {
 struct Tolerance {
   double absolute = 0;
   double relative = 0;
+  bool finite_only = false;  // Whether any pair with a NaN or an infinity matches too.
 };
 
 struct Difference {
@@ -23,7 +24,14 @@ Difference compare(const Array& got, const Array& want, Tolerance tolerance);
 // The largest magnitude among the finite elements.
 double largest_finite(const Array& array);
 
-// What either of them needs for arrays of this many elements.
+// The same with the infinite ones.
+double largest_magnitude(const Array& array);
+
+// Integer sums wrap round on overflow. Given the same sums in floating point as `scale` * `estimates`, this returns the
+// largest magnitude among those that did, or 0. Both arrays are contiguous.
+double largest_overflow(const Array& sums, const Array& estimates, double scale);
+
+// What any of them needs for arrays of this many elements.
 Index comparison_workspace_bytes(Index elements);
 
 }  // namespace miniapp::kernels

@@ -3,6 +3,16 @@
 #include "parallel/fetch.hpp"
 
 namespace miniapp::parallel {
+namespace {
+
+double most_of(double (*measure)(const Array&), const Array& array) {
+  if (array.is_contiguous()) return most(measure(held(array)));
+  const Fetch own(array, Split(array.shape));
+  own.run(kernels::tuned);
+  return most(measure(own.array()));
+}
+
+}  // namespace
 
 kernels::Difference compare(const Array& got, const Array& want, kernels::Tolerance tolerance) {
   const Split split(got.shape);
@@ -26,11 +36,8 @@ Index comparison_workspace_bytes(const Array& got, const Array& want) {
          kernels::comparison_workspace_bytes(split.patch().size());
 }
 
-double largest_finite(const Array& array) {
-  if (array.is_contiguous()) return most(kernels::largest_finite(held(array)));
-  const Fetch own(array, Split(array.shape));
-  own.run(kernels::tuned);
-  return most(kernels::largest_finite(own.array()));
-}
+double largest_finite(const Array& array) { return most_of(kernels::largest_finite, array); }
+
+double largest_magnitude(const Array& array) { return most_of(kernels::largest_magnitude, array); }
 
 }  // namespace miniapp::parallel

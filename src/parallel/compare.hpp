@@ -9,5 +9,6 @@ kernels::Difference compare(const Array& got, const Array& want, kernels::Tolera
 Index comparison_workspace_bytes(const Array& got, const Array& want);
 
 double largest_finite(const Array& array);
+double largest_magnitude(const Array& array);
 
 }  // namespace miniapp::parallel

@@ -56,7 +56,7 @@ kernels::Sampling Sampler::on_own_rows(kernels::Sampling job) const {
   return job;
 }
 
-void Sampler::run(const kernels::Sampling& own, Variant variant) const {
+Index Sampler::run(const kernels::Sampling& own, Variant variant) const {
   slab_.run(variant);
   kernels::Sampling job = on_own_rows(own);
   const Array rows = device::temporary(DType::int64, {own.axes[0].at.size()});
@@ -65,9 +65,10 @@ void Sampler::run(const kernels::Sampling& own, Variant variant) const {
   const Route route(rows, rows_.starts());
   for (kernels::SampleAxis& axis : job.axes) axis.at = route.send(axis.at);
   job.result = device::temporary(grid_.dtype, {job.axes[0].at.size(), width_of(grid_, length(job.axes))});
-  kernels::sample(job, variant);
+  const Index outside = kernels::sample(job, variant);
   route.send_back(job.result, own.result);
   slab_.release();
+  return outside;
 }
 
 Index Sampler::workspace_bytes(const kernels::Sampling& own) const {

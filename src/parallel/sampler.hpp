@@ -14,8 +14,8 @@ class Sampler {
   // `grid` is contiguous and split, and `periodic` says whether its first axis is.
   Sampler(const Array& grid, bool periodic);
 
-  // `own` has this rank's points and results.
-  void run(const kernels::Sampling& own, Variant variant) const;
+  // `own` has this rank's points and results. Returns this rank's share of what kernels::sample() counts.
+  Index run(const kernels::Sampling& own, Variant variant) const;
 
   Index workspace_bytes(const kernels::Sampling& own) const;
 

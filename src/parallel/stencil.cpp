@@ -9,40 +9,56 @@ namespace miniapp::parallel {
 namespace {
 
 // A one-sided difference may read all its points on either side.
-Window reach_of(Window window, const std::optional<kernels::Difference1D>& one_sided) {
-  if (!one_sided) return window;
-  AxisWindow& axis = window[one_sided->axis];
-  axis = AxisWindow::centred(axis.extent, 2 * one_sided->points - 1, Boundary::nearest);
+Window reach_of(Window window, const std::vector<kernels::Difference1D>& differences) {
+  for (const kernels::Difference1D& difference : differences) {
+    AxisWindow& axis = window[difference.axis];
+    if (!difference.boundary) axis = AxisWindow::centred(axis.extent, 2 * difference.points - 1, Boundary::nearest);
+  }
   return window;
+}
+
+// The same difference on the cells of a piece, which may wrap round an axis of `extent` cells.
+kernels::Difference1D narrowed(const kernels::Difference1D& whole, Index extent, const Halo::Piece& piece) {
+  kernels::Difference1D part = whole;
+  if (length(whole.weights) != extent * whole.points) return part;
+  part.weights.clear();
+  for (Index i = 0; i < piece.cells.shape[whole.axis]; ++i) {
+    const auto row = whole.weights.begin() + (piece.cells.first[whole.axis] + i + extent) % extent * whole.points;
+    part.weights.insert(part.weights.end(), row, row + whole.points);
+  }
+  return part;
 }
 
 }  // namespace
 
-StencilStep::StencilStep(const Array& in, kernels::Stencil stencil, std::optional<kernels::Difference1D> one_sided,
+StencilStep::StencilStep(const Array& in, kernels::Stencil stencil, std::vector<kernels::Difference1D> differences,
                          Array out)
-    : halo_(in, reach_of(stencil.window, one_sided)),
+    : shape_(in.shape),
+      halo_(in, reach_of(stencil.window, differences)),
       stencil_(std::move(stencil)),
-      one_sided_(std::move(one_sided)),
+      differences_(std::move(differences)),
       out_(std::move(out)) {}
 
 // A piece is differentiated whole, which spoils the cells around its results. Later pieces mend those of the first.
 bool StencilStep::is_written_in_place(const Halo::Piece& piece) const {
+  if (&piece != &halo_.pieces().front() || out_.shape != shape_) return false;
+  for (std::size_t a = 0; a < shape_.size(); ++a) {
+    if (piece.cells.first[a] < 0 || piece.cells.first[a] + piece.cells.shape[a] > shape_[a]) return false;
+  }
   const Array cells = view_of(out_, piece.cells);
-  return &piece == &halo_.pieces().front() && cells.is_contiguous() && is_held(cells);
+  return cells.is_contiguous() && is_held(cells);
 }
 
-void StencilStep::differentiate(const Halo::Piece& piece, kernels::Difference1D difference, Variant variant) const {
-  const std::size_t axis = difference.axis;
-  if (std::vector<double>& weights = difference.weights; length(weights) == out_.shape[axis] * difference.points) {
-    weights.erase(weights.begin(), weights.begin() + piece.cells.first[axis] * difference.points);
-    weights.resize(to_size(piece.cells.shape[axis] * difference.points));
-  }
+void StencilStep::differentiate(const Halo::Piece& piece, Variant variant) const {
+  std::vector<kernels::Difference1D> parts;
+  parts.reserve(differences_.size());
+  for (const kernels::Difference1D& whole : differences_) parts.push_back(narrowed(whole, shape_[whole.axis], piece));
   if (is_written_in_place(piece))
-    return kernels::differentiate(piece.in, difference, local(view_of(out_, piece.cells)), variant);
+    return kernels::differentiate(piece.in, parts, local(view_of(out_, piece.cells)), variant);
   const Array all = device::temporary(out_.dtype, piece.cells.shape);
-  kernels::differentiate(piece.in, difference, all, variant);
+  kernels::differentiate(piece.in, parts, all, variant);
   Patch wanted = piece.results;
-  for (std::size_t a = 0; a < all.rank(); ++a) wanted.first[a] -= piece.cells.first[a];
+  for (std::size_t a = 0; a < all.rank(); ++a) wanted.first[a] = piece.window[a].first + piece.window[a].size / 2;
   kernels::copy(view_of(all, wanted), piece.of(out_), variant);
 }
 
@@ -50,8 +66,8 @@ void StencilStep::run(Variant variant) {
   halo_.fetch().run(variant);
   for (const Halo::Piece& piece : halo_.pieces()) {
     stencil_.window = piece.window;
-    if (one_sided_) {
-      differentiate(piece, *one_sided_, variant);
+    if (!differences_.empty()) {
+      differentiate(piece, variant);
     } else {
       kernels::correlate(piece.in, stencil_, piece.of(out_), variant);
     }
@@ -63,7 +79,7 @@ Index StencilStep::workspace_bytes(Variant variant) {
   Index most = halo_.fetch().passing_bytes();
   for (const Halo::Piece& piece : halo_.pieces()) {
     stencil_.window = piece.window;
-    const bool is_copied = one_sided_ && !is_written_in_place(piece);
+    const bool is_copied = !differences_.empty() && !is_written_in_place(piece);
     const Index copy = is_copied ? piece.cells.size() * size_bytes(out_.dtype) + kernels::copy_workspace_bytes : 0;
     most = std::max(most, copy + kernels::workspace_bytes(stencil_, piece.in.dtype, variant));
   }

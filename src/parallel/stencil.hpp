@@ -1,7 +1,7 @@
 // One step of a linear filter on a split array.
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "kernels/stencil/stencil.hpp"
 #include "parallel/halo.hpp"
@@ -10,8 +10,9 @@ namespace miniapp::parallel {
 
 class StencilStep {
  public:
-  // Both arrays are contiguous, and `out` is split as spread() does it. `one_sided` takes the stencil's place.
-  StencilStep(const Array& in, kernels::Stencil stencil, std::optional<kernels::Difference1D> one_sided, Array out);
+  // Both arrays are contiguous, and `out` is split as spread() does it. Any `differences` take the place of the
+  // stencil's weights.
+  StencilStep(const Array& in, kernels::Stencil stencil, std::vector<kernels::Difference1D> differences, Array out);
 
   void run(Variant variant);
 
@@ -20,11 +21,12 @@ class StencilStep {
 
  private:
   bool is_written_in_place(const Halo::Piece& piece) const;
-  void differentiate(const Halo::Piece& piece, kernels::Difference1D difference, Variant variant) const;
+  void differentiate(const Halo::Piece& piece, Variant variant) const;
 
+  Shape shape_;  // Of the input.
   Halo halo_;
   kernels::Stencil stencil_;  // Takes the window of each piece in turn.
-  std::optional<kernels::Difference1D> one_sided_;
+  std::vector<kernels::Difference1D> differences_;
   Array out_;
 };
 

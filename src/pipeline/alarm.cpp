@@ -1,21 +1,17 @@
 #include "pipeline/alarm.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <csignal>
 #include <regex>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "pipeline/signals.hpp"
 
 namespace miniapp::pipeline {
 namespace {
 
 const std::chrono::steady_clock::time_point process_start = std::chrono::steady_clock::now();
-
-std::atomic<int> caught_signal{0};
-static_assert(std::atomic<int>::is_always_lock_free);
 
 constexpr Index least_timed_bytes = 16 << 20;  // A smaller save shows the disk's latency, not its rate.
 
@@ -32,12 +28,6 @@ double parse_walltime(const std::string& text) {
   throw deck_error("--walltime {} is not a time above 0; write seconds, or HH:MM:SS", quote(text));
 }
 
-void catch_stop_signals() {
-  for (const int number : {SIGTERM, SIGUSR1}) {
-    std::signal(number, [](int caught) { caught_signal = caught; });
-  }
-}
-
 double process_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - process_start).count();
 }
@@ -48,7 +38,7 @@ Alarm::Alarm(std::optional<double> every, std::optional<double> walltime, std::f
 Alarm::Verdict Alarm::ask(bool within_stage, Index bytes) {
   const double now = clock_();
   const std::optional<double> before = std::exchange(last_asked_, now);
-  if (caught_signal != 0) return {true, caught_signal == SIGTERM ? "SIGTERM" : "SIGUSR1"};
+  if (std::string signal = stop_signal(); !signal.empty()) return {true, std::move(signal)};
   if (!before) return {};  // Every run does some work, however short its time.
 
   longest_wait_ = std::max(longest_wait_, now - *before);

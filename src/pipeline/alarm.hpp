@@ -13,9 +13,6 @@ namespace miniapp::pipeline {
 // Seconds, or Slurm's MM:SS, HH:MM:SS and D-HH:MM:SS.
 double parse_walltime(const std::string& text);
 
-// From now on SIGTERM and SIGUSR1 ring every Alarm, where they would have ended the process.
-void catch_stop_signals();
-
 // Seconds since the process started.
 double process_seconds();
 

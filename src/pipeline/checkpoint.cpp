@@ -110,7 +110,7 @@ std::vector<stages::NamedArray> Checkpoint::live_arrays(Place place) const {
   return arrays;
 }
 
-Index Checkpoint::save(Place place) const {
+Checkpoint::Saved Checkpoint::save(Place place) const {
   stages::Courier courier;
   std::vector<io::Output> outputs;
   for (const stages::NamedArray& live : live_arrays(place)) outputs.push_back(courier.add(live.name, live.array));
@@ -123,18 +123,23 @@ Index Checkpoint::save(Place place) const {
                          }});
     });
   }
+  Saved saved;
   courier.deliver([&] {
-    io::write_checkpoint(path(),
-                         {{"miniapp_version", version()},
-                          {"stages", stages_},
-                          {"inputs", inputs_},
-                          {"stage", std::to_string(place.stage)},
-                          {"step", std::to_string(place.step)}},
-                         outputs);
+    try {
+      io::write_checkpoint(path(),
+                           {{"miniapp_version", version()},
+                            {"stages", stages_},
+                            {"inputs", inputs_},
+                            {"stage", std::to_string(place.stage)},
+                            {"step", std::to_string(place.step)}},
+                           outputs);
+    } catch (const Error& error) {
+      saved.failure = error.what();
+    }
   });
-  Index bytes = 0;
-  for (const io::Output& output : outputs) bytes += output.array.size_bytes();
-  return bytes;
+  saved.failure = parallel::text_from(0, saved.failure);
+  for (const io::Output& output : outputs) saved.bytes += output.array.size_bytes();
+  return saved;
 }
 
 Place Checkpoint::restore(bool within_stages) const try {

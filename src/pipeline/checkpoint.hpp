@@ -21,8 +21,11 @@ class Checkpoint {
   const std::string& path() const { return file_.text(); }
   bool exists() const;
 
-  // Returns the bytes of the arrays.
-  Index save(Place place) const;
+  struct Saved {
+    Index bytes = 0;      // Of the arrays.
+    std::string failure;  // Why the file could not be written. It is the same on every rank.
+  };
+  Saved save(Place place) const;
 
   // Gives the arrays that are still needed their memory and values, and the earlier stages what they had found.
   // Without `within_stages` it goes back to the first step of the stage.

@@ -4,7 +4,6 @@
 
 #include "device/runtime.hpp"
 #include "io/checkpoint.hpp"
-#include "io/replacement.hpp"
 
 namespace miniapp::pipeline {
 namespace {
@@ -21,41 +20,54 @@ Alarm::Verdict agreed(const Alarm::Verdict& own) {
   return {*strongest > 0, *strongest == 2 ? parallel::text_from(strongest - urges.begin(), own.stop) : ""};
 }
 
-void tidy_up(const Plan& plan, const std::string& checkpoint, Place start, const Warn& warn) {
-  io::remove_drafts(checkpoint);
+// A restart does not write them again.
+void require_earlier_results(const Plan& plan, const std::string& checkpoint, Place start) {
   for (const PlannedStage& stage : plan.stages) {
     for (const deck::Node& result : stage.record().files_written) {
-      io::remove_drafts(result.text());
       if (stage.number >= start.stage || std::filesystem::exists(result.text())) continue;
-      warn(fmt::format("{}: warning: {} was written before the checkpoint and is gone; only a fresh run writes it",
-                       stage.where, result.text()));
+      throw Error(ExitCode::failure,
+                  fmt::format("{} was written before the checkpoint and is gone; put it back, or remove {} to start "
+                              "afresh",
+                              result.text(), checkpoint),
+                  stage.where);
     }
   }
+}
+
+void remove_drafts(const Plan& plan, const std::string& checkpoint) {
+  std::vector<std::string> paths{checkpoint};
+  for (const PlannedStage& stage : plan.stages) {
+    for (const deck::Node& result : stage.record().files_written) paths.push_back(result.text());
+  }
+  io::remove_drafts(paths);
 }
 
 }  // namespace
 
 // Steps cannot be kept where a stage is run several times over.
-Keeper::Keeper(const Plan& plan, const Settings& settings, const Warn& warn)
-    : plan_(plan), within_stages_(!settings.verify && settings.repeat == 1) {
+Keeper::Keeper(const Plan& plan, const Settings& settings, Warn warn)
+    : plan_(plan), warn_(std::move(warn)), within_stages_(!settings.verify && settings.repeat == 1) {
   if (!plan.deck.checkpoint) return;
   const deck::Node& file = plan.deck.checkpoint->file;
+  const auto refusal = [&](const char* cause) {
+    return Error(ExitCode::failure, fmt::format("{} {}", file.text(), cause), file.position().text());
+  };
+  if (parallel::rank() == 0 && lock_.emplace(file.text()).is_held_by_another())
+    throw refusal("is the checkpoint of a run that is still going; wait for it to end, or name another file");
   const Checkpoint& checkpoint = checkpoint_.emplace(plan, file);
-  const bool is_there = checkpoint.exists();
-  if (is_there && settings.restart) {
+  if (checkpoint.exists()) {
+    if (!settings.restart) {
+      throw refusal(io::is_checkpoint(file.text())
+                        ? "holds an earlier run; give --restart to go on from it, or remove it to start afresh"
+                        : "is there and is not a checkpoint; remove it, or name another file");
+    }
     start_ = checkpoint.restore(within_stages_);
     is_saved_ = true;
-  } else if (is_there) {
-    if (!io::is_checkpoint(file.text())) {
-      throw Error(ExitCode::failure,
-                  fmt::format("{} is there and is not a checkpoint; remove it, or name another file", file.text()),
-                  file.position().text());
-    }
-    warn(fmt::format("{}: warning: starting afresh, although {} is there; --restart would go on from it",
-                     file.position().text(), file.text()));
   }
-
-  if (parallel::rank() == 0) tidy_up(plan, file.text(), start_, warn);
+  if (parallel::rank() == 0) {
+    require_earlier_results(plan, file.text(), start_);
+    remove_drafts(plan, file.text());
+  }
   alarm_.emplace(plan.deck.checkpoint->every, settings.walltime);
 }
 
@@ -71,10 +83,19 @@ void Keeper::before(const PlannedStage& stage, Index step) {
   device::fence();  // The clock is to see the work that a GPU still has in its queue.
   const Alarm::Verdict verdict =
       agreed(alarm_->ask(step > 0, parallel::ranks() * (stage.peak_bytes - stage.workspace_bytes)));
-  if (!std::exchange(is_saved_, false) && verdict.save) alarm_->saved(checkpoint_->save({stage.number, step}));
+  if (!std::exchange(is_saved_, false) && verdict.save) save(stage, step, !verdict.stop.empty());
   if (verdict.stop.empty()) return;
   throw Error(ExitCode::stopped, fmt::format("stopped by {} before {}; --restart goes on from {}", verdict.stop,
                                              describe_step(stage, step), checkpoint_->path()));
+}
+
+void Keeper::save(const PlannedStage& stage, Index step, bool is_last) {
+  const Checkpoint::Saved saved = checkpoint_->save({stage.number, step});
+  alarm_->saved(saved.failure.empty() ? saved.bytes : 0);
+  if (saved.failure.empty()) return;
+  if (is_last) throw data_error("{}", saved.failure);
+  warn_(fmt::format("{}: warning: {}; the run goes on, and will try again",
+                    plan_.deck.checkpoint->file.position().text(), saved.failure));
 }
 
 void Keeper::finish() const {

@@ -1,6 +1,7 @@
 // Looks after a run's checkpoint: goes on from it, saves it when the alarm says so, and removes it at the end.
 #pragma once
 
+#include "io/replacement.hpp"
 #include "pipeline/alarm.hpp"
 #include "pipeline/checkpoint.hpp"
 
@@ -9,7 +10,7 @@ namespace miniapp::pipeline {
 // Does nothing for a deck that has no checkpoint.
 class Keeper {
  public:
-  Keeper(const Plan& plan, const Settings& settings, const Warn& warn);
+  Keeper(const Plan& plan, const Settings& settings, Warn warn);
 
   // Where this run starts, and a line that says so unless it starts afresh.
   Place start() const { return start_; }
@@ -21,7 +22,11 @@ class Keeper {
   void finish() const;
 
  private:
+  void save(const PlannedStage& stage, Index step, bool is_last);
+
   const Plan& plan_;
+  Warn warn_;
+  std::optional<io::FileLock> lock_;  // On rank 0.
   std::optional<Checkpoint> checkpoint_;
   std::optional<Alarm> alarm_;
   bool within_stages_;

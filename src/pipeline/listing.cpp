@@ -64,8 +64,8 @@ std::string describe_file(const std::string& path) {
     std::string description;
     try {
       if (obstacle.empty()) {
-        const Array array = reader->request(source);
-        description = describe(array) + (array.units.empty() ? "" : ", in " + quote(array.units));
+        const Array array = reader->request(source).array;
+        description = describe(array) + (array.units.empty() ? "" : ", in " + describe(array.units));
       }
     } catch (const Error& error) {
       obstacle = error.what();
@@ -76,7 +76,7 @@ std::string describe_file(const std::string& path) {
     const std::string label = source.from.empty() ? (field.empty() ? "one array" : field)
                                                   : as_yaml(source.from) + (field.empty() ? "" : ", " + field);
     text += fmt::format("  {:<30}  {}\n", label, obstacle.empty() ? description : "not readable: " + obstacle);
-    if (!obstacle.empty() || entries[e].is_attribute) continue;
+    if (!obstacle.empty() || entries[e].is_incidental) continue;
     const std::string name = names.make(source.from + "/" + source.field);
     const std::string value = field.empty() ? (source.from.empty() ? name : label)
                                             : fmt::format("{{{}{}}}", source.from.empty() ? "" : "from: ", label);

@@ -79,32 +79,31 @@ void account_for_memory(Plan& plan, const Settings& settings) {
 }
 
 void protect_files(const Plan& plan, const Settings& settings) {
-  std::vector<std::string> used{settings.deck_path};
-  const auto is_used = [&](const std::string& path) {
-    return std::any_of(used.begin(), used.end(),
-                       [&](const std::string& u) { return !u.empty() && io::is_same_file(u, path); });
-  };
+  std::map<std::string, const PlannedStage*> used;  // Each file's identity, and the stage that writes it, if any.
+  if (!settings.deck_path.empty()) used.emplace(io::identity_of(settings.deck_path), nullptr);
   for (const PlannedStage& stage : plan.stages) {
-    used.insert(used.end(), stage.record().files_read.begin(), stage.record().files_read.end());
+    for (const std::string& path : stage.record().files_read) used.emplace(io::identity_of(path), nullptr);
   }
-  std::vector<std::string> written;
   for (const PlannedStage& stage : plan.stages) {
     for (const deck::Node& file : stage.record().files_written) {
+      const auto entry = used.emplace(io::identity_of(file.text()), &stage);
+      if (entry.second) continue;
       in_context(stage.where, stage.name, [&] {
-        if (is_used(file.text())) throw file.error("is read by this deck, and so is never overwritten; choose another");
+        const PlannedStage* writer = entry.first->second;
+        if (writer == nullptr) throw file.error("is read by this deck, and so is never overwritten; choose another");
+        throw file.error("is also written by the {} at {}, whose result would be lost; choose another", writer->name,
+                         writer->where);
       });
-      written.push_back(file.text());
     }
   }
-  used.insert(used.end(), written.begin(), written.end());
+  const auto claim = [&](const std::string& path) { return used.emplace(io::identity_of(path), nullptr).second; };
   if (const auto& checkpoint = plan.deck.checkpoint) {
     const deck::Node& file = checkpoint->file;
-    if (is_used(file.text())) throw file.error("is the deck or one of its files; a checkpoint needs its own");
+    if (!claim(file.text())) throw file.error("is the deck or one of its files; a checkpoint needs its own");
     in_context(file.position().text(), "checkpoint", [&] { io::check_writable(file.text()); });
-    used.push_back(file.text());
   }
   if (settings.report_path.empty()) return;
-  if (is_used(settings.report_path))
+  if (!claim(settings.report_path))
     throw deck_error("--report {} would overwrite the deck or one of its files", settings.report_path);
   io::check_writable(settings.report_path);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include <cmath>
 #include "core/progress.hpp"
 #include "device/memory.hpp"
 #include "stages/difference.hpp"
@@ -54,6 +55,24 @@ void run_poisoned(const Work& work, Variant variant, unsigned char poison) {
   run_once(work, variant);
 }
 
+// Where values are infinite, or so large that sums of their squares may be, the order of a sum's terms decides whether
+// it is a number, an infinity or NaN. Then only finite results can be compared, and on the scale of the inputs.
+kernels::Tolerance allowing_for_overflow(kernels::Tolerance tolerance, const PlannedStage& stage, const Array& plain) {
+  const bool is_narrow = is_single(plain.dtype);
+  const double huge = is_narrow ? 0x1p48 : 0x1p496;
+  double largest = parallel::largest_magnitude(plain);
+  double largest_finite = 0;
+  for (const Array& input : stage.record().inputs) {
+    largest = std::max(largest, parallel::largest_magnitude(input));
+    largest_finite = std::max(largest_finite, parallel::largest_finite(input));
+  }
+  if (largest < huge) return tolerance;
+  tolerance.finite_only = true;
+  if (std::isnan(tolerance.absolute)) tolerance.absolute = 0;  // A bound that has overflowed, times 0.
+  if (largest_finite >= huge) tolerance.absolute += (is_narrow ? 0x1p-14 : 0x1p-40) * largest_finite;
+  return tolerance;
+}
+
 // The two poisons differ, so an element that either kernel leaves unwritten differs too, even where NaN or -1 is right.
 void verify(const Work& work, Variant variant) {
   const PlannedStage& stage = work.stage;
@@ -66,8 +85,10 @@ void verify(const Work& work, Variant variant) {
   run_poisoned(work, variant, 0x7E);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Array& tuned = results[i].array;
-    const auto tolerance = is_inexact(tuned.dtype) ? stage.task.tolerance(i, plain[i]) : kernels::Tolerance{};
-    const kernels::Difference difference = parallel::compare(tuned, plain[i], tolerance);
+    const stages::Rounding rounding = is_inexact(tuned.dtype) ? stage.task.tolerance(i, plain[i]) : std::nullopt;
+    kernels::Difference difference = parallel::compare(tuned, plain[i], rounding.value_or(kernels::Tolerance{}));
+    if (difference.count > 0 && rounding)
+      difference = parallel::compare(tuned, plain[i], allowing_for_overflow(*rounding, stage, plain[i]));
     if (difference.count == 0) continue;
     throw Error(
         ExitCode::check_failed,

@@ -6,8 +6,8 @@
 
 namespace miniapp::plot {
 
-std::string with_units(const std::string& name, const std::string& units) {
-  return units.empty() ? name : name + " (" + units + ")";
+std::string with_units(const std::string& name, const Units& units) {
+  return units.empty() ? name : name + " (" + units.text + ")";
 }
 
 Cells::Cells(const Plot& plot, std::size_t axis)
@@ -21,7 +21,7 @@ Cells::Cells(const Plot& plot, std::size_t axis)
     falls_ = false;
   }
   label_ = with_units(given.name.empty() ? fmt::format("axis {}", axis) : given.name,
-                      coordinates_ ? coordinates_->units : "");
+                      coordinates_ ? coordinates_->units : Units{});
   if (!coordinates_ || has_even_steps(false)) return;
   is_even_ = is_log_ = centre(0) > 0 && has_even_steps(true);
 }

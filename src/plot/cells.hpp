@@ -46,6 +46,6 @@ class Cells {
 };
 
 // "depth (km)"
-std::string with_units(const std::string& name, const std::string& units);
+std::string with_units(const std::string& name, const Units& units);
 
 }  // namespace miniapp::plot

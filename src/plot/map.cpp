@@ -52,7 +52,7 @@ double aspect_of(const Plot& plot, const Cells& rows, const Cells& columns) {
   const auto span = [](const Cells& cells) { return cells.lower_edge(cells.count()) - cells.lower_edge(0); };
   const double ratio = span(columns) / span(rows);
   const auto units = [&](std::size_t a) {
-    return plot.array.axes[a].coordinates.value_or(Coordinates{}).units.substr(0, 6);
+    return plot.array.axes[a].coordinates.value_or(Coordinates{}).units.text.substr(0, 6);
   };
   const bool are_alike = units(0) == units(1) && !rows.is_log() && !columns.is_log();  // degrees_east, degrees_north
   return are_alike && ratio >= 0.4 && ratio <= 4 ? ratio : 1.4;

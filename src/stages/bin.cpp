@@ -20,7 +20,7 @@ std::vector<Option> result_options() {
           {"std", "name", "its root"},
           {"min", "name", "of the values"},
           {"max", "name", "of the values"},
-          {"median", "name", "of the values"},
+          {"median", "name", "of the values, weighted"},
           {"covariance", "name", "of a list of N values, on a component axis of N x N"},
           {"cell", "name", "each point's flat C-order cell, or -1 if it is left out"}};
 }
@@ -74,21 +74,27 @@ Frame gather_points(const Options& options, const std::vector<Options>& axes, ke
   return frame;
 }
 
-std::string units_of(Statistic statistic, const kernels::Binning& job) {
-  std::string of_weight = job.weight ? job.weight->units : "";
+Units units_of(Statistic statistic, const kernels::Binning& job) {
+  Units of_weight = job.weight ? job.weight->units.of_sum() : Units{};
   if (statistic == Statistic::weight) return of_weight;
   if (statistic == Statistic::count || statistic == Statistic::var || statistic == Statistic::covariance) return {};
-  const auto differs = [&](const Array& value) { return value.units != job.values[0].units; };
-  if (std::any_of(job.values.begin(), job.values.end(), differs)) return {};
-  return statistic == Statistic::sum && !of_weight.empty() ? "" : job.values[0].units;
+  Units units = common_units(job.values);
+  if (statistic == Statistic::sum) return of_weight.empty() ? units.of_sum() : Units{};
+  return statistic == Statistic::std ? units.of_difference() : units;
 }
 
 bool is_of_values(Statistic statistic) { return statistic >= Statistic::sum && statistic != Statistic::cell; }
 
-void check_cloud(const Options& options, const kernels::Binning& job) {
-  const auto is_even = [](const kernels::BinAxis& axis) { return axis.even; };
-  if (job.cloud == kernels::Cloud::ngp || std::all_of(job.axes.begin(), job.axes.end(), is_even)) return;
-  throw options["method"].error("needs even cells; an axis with \"edges\" or scale: log needs method: ngp");
+void check_cloud(const Options& options, const kernels::Binning& job, const std::vector<BinAxisPlan>& plans) {
+  if (job.cloud == kernels::Cloud::ngp) return;
+  for (std::size_t a = 0; a < plans.size(); ++a) {
+    if (!job.axes[a].even)
+      throw options["method"].error("needs even cells; an axis with \"edges\" or scale: log needs method: ngp");
+    if (plans[a].follows_points()) {
+      throw options["method"].error(
+          "needs a \"range\" on every axis, since the outermost points spread weight beyond their own extent");
+    }
+  }
 }
 
 void check_wanted(Statistic statistic, const Node& key, const Options& options, const kernels::Binning& job) {
@@ -114,19 +120,19 @@ Array array_for(Statistic statistic, Shape shape, std::vector<Axis> axes, const 
 }
 
 // Sums differ by the order of their terms, so each is within one rounding for each point of the fullest cell.
-kernels::Tolerance tolerance_of(Statistic statistic, const kernels::Binning& job, Index fullest, const Array& plain) {
+Rounding tolerance_of(Statistic statistic, const kernels::Binning& job, Index fullest, const Array& plain) {
   const auto points = static_cast<double>(fullest);
   const double rounding = 2 * (points + 4) * epsilon(DType::float64);
   const double weight = job.weight ? parallel::largest_finite(*job.weight) : 1;
   double value = 0;
   for (const Array& array : job.values) value = std::max(value, parallel::largest_finite(array));
   switch (statistic) {
-    case Statistic::weight: return {rounding * points * weight, 0};
-    case Statistic::sum: return {rounding * points * weight * value, 0};
-    case Statistic::mean: return {rounding * value, 0};
+    case Statistic::weight: return kernels::Tolerance{rounding * points * weight, 0};
+    case Statistic::sum: return kernels::Tolerance{rounding * points * weight * value, 0};
+    case Statistic::mean: return kernels::Tolerance{rounding * value, 0};
     case Statistic::covariance:
     case Statistic::var:
-    case Statistic::std: return {rounding * parallel::largest_finite(plain), 1024 * rounding};
+    case Statistic::std: return kernels::Tolerance{rounding * parallel::largest_finite(plain), 1024 * rounding};
     default: return {};
   }
 }
@@ -159,7 +165,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   options["axes"].blame([&] { element_count(shape); });
   job.ddof = options["ddof"].integer_at_least(0);
   job.cloud = static_cast<kernels::Cloud>(options.choice("method") + 1);
-  check_cloud(options, job);
+  check_cloud(options, job, plans);
   const Frame points = gather_points(options, axis_options, job, context);
   const std::vector<Axis> grid = grid_axes(axis_options, plans);
 

@@ -38,7 +38,7 @@ std::vector<Option> BinAxisPlan::options() {
           Option("bins", "integer", "the number of cells, unless edges are given"),
           Option("range", "list", "[low, high], numbers or rank-0 arrays; the extent of the points by default"),
           Option("scale", "name", "how the cells are spaced").one_of({"linear", "log"}).fallback("linear"),
-          Option("periodic", "bool", "wrap points into the range").fallback("false"),
+          Option("periodic", "bool", "wrap points into the range, which must be given").fallback("false"),
           Option("edges", "array", "a rising list or 1-D array, in place of bins and range")};
 }
 
@@ -51,6 +51,7 @@ BinAxisPlan::BinAxisPlan(const Options& options, Context& context)
     if (edges.shape().size() != 1 || edges.shape()[0] < 2) {
       throw edges.node().error("have shape {}; give a list or 1-D array of at least 2", describe(edges.shape()));
     }
+    edges.node().blame([&] { require_same_units(axis_.of.units, edges.units()); });
     edges_->bins = axis_.bins = edges.shape()[0] - 1;
     edges_->is_listed = true;
     if (edges.is_known()) set_edges(edges.values());
@@ -68,13 +69,17 @@ void BinAxisPlan::read_range(const Options& options, Context& context) {
   axis_.even = !axis_.logarithmic;
   axis_.periodic = options["periodic"].boolean();
   if (axis_.periodic && axis_.logarithmic) throw options["periodic"].error("cannot go with scale: log");
-  if (!options.has("range")) return;
+  if (!options.has("range")) {
+    if (axis_.periodic) throw options["periodic"].error("needs a \"range\", since the points do not tell the period");
+    return;
+  }
 
   node_ = options["range"];
   if (node_.items().size() != 2) throw node_.error("must be [low, high]");
   for (const Node& end : node_.items()) {
     const Shape shape = range_.emplace_back(end, context).shape();
     if (!shape.empty()) throw end.error("has shape {}; an end must be a number or a rank-0 array", describe(shape));
+    end.blame([&] { require_same_units(axis_.of.units, range_.back().units()); });
   }
   if (range_[0].is_known() && range_[1].is_known()) set_range(range_[0].values()[0], range_[1].values()[0]);
 }

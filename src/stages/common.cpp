@@ -62,6 +62,30 @@ std::vector<Array> inputs_of_one_shape(const std::vector<Node>& references, Fram
   return arrays;
 }
 
+Units common_units(const std::vector<Array>& arrays) {
+  const auto is_alike = [&](const Array& array) { return same_units(array.units, arrays[0].units); };
+  return std::all_of(arrays.begin(), arrays.end(), is_alike) ? arrays[0].units : Units{};
+}
+
+std::optional<std::pair<std::size_t, std::size_t>> misplaced_name(const std::vector<std::string>& names,
+                                                                  const std::vector<Axis>& axes) {
+  const auto is_name_of = [&](std::size_t name, std::size_t axis) {
+    return !names[name].empty() && same_axis_name(names[name], axes[axis].name);
+  };
+  for (std::size_t name = 0; name < names.size(); ++name) {
+    for (std::size_t axis = 0; axis < names.size(); ++axis) {
+      if (is_name_of(name, axis) && !is_name_of(name, name) && !is_name_of(axis, axis)) return std::pair{name, axis};
+    }
+  }
+  return {};
+}
+
+double fill_value(const Node& fill, DType dtype) {
+  if (is_single(dtype) && !fits_float32(fill.number()))
+    throw fill.error("does not fit in float32; cast the input to float64 with compute");
+  return fill.number();
+}
+
 std::size_t axis_of(const Node& node, const Array& array) {
   const std::string& text = node.text();
   return node.blame([&] { return expression::find_axis(array, text); });

@@ -35,6 +35,16 @@ std::vector<Node::Entry> named_entries(const Node& node);
 // The arrays that `references` name, which must have one shape. `frame` receives it, and their axes.
 std::vector<Array> inputs_of_one_shape(const std::vector<Node>& references, Frame& frame, Context& context);
 
+// The units that all the arrays have, or none if they differ.
+Units common_units(const std::vector<Array>& arrays);
+
+// Of `names`, which are meant for `axes` in order, the first that belongs at another place, and that place.
+std::optional<std::pair<std::size_t, std::size_t>> misplaced_name(const std::vector<std::string>& names,
+                                                                  const std::vector<Axis>& axes);
+
+// The number that an option `fill` puts among values of `dtype`. Refuses one that single precision cannot hold.
+double fill_value(const Node& fill, DType dtype);
+
 // An axis of `array`, by name or position.
 std::size_t axis_of(const Node& node, const Array& array);
 
@@ -69,6 +79,7 @@ class Numbers {
 
   const Node& node() const { return node_; }
   const Shape& shape() const { return shape_; }
+  Units units() const { return array_ ? array_->units : Units{}; }
   bool is_known() const { return !array_; }  // While planning.
   std::vector<double> values() const { return array_ ? download(*array_) : values_; }
 

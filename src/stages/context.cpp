@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "core/matching.hpp"
 #include "core/text.hpp"
 
 namespace miniapp::stages {
 
 Array Context::input(const deck::Node& reference) {
-  const std::string& text = reference.text();
+  // A name may be any text, but its subscripts are expressions.
+  std::string text = reference.text();
+  if (const std::size_t bracket = text.find('['); bracket != std::string::npos && arrays().count(text) == 0)
+    text = text.substr(0, bracket) + reference.formula().substr(reference.formula().find('['));
   Array array = reference.blame([&] { return expression::resolve_reference(text, arrays()); });
   use(array);
   return array;
@@ -20,10 +24,8 @@ Array Context::real_input(const deck::Node& reference) {
 }
 
 void Context::use(const Array& array) {
-  const auto same = [&](const Array& a) {
-    return a.buffer == array.buffer && a.offset == array.offset && a.shape == array.shape && a.strides == array.strides;
-  };
-  if (std::none_of(record.inputs.begin(), record.inputs.end(), same)) record.inputs.push_back(array);
+  if (used_.emplace(array.buffer.get(), array.offset, array.shape, array.strides).second)
+    record.inputs.push_back(array);
 }
 
 Array Context::copied(const Array& array, const Array& copy) {
@@ -52,15 +54,15 @@ Array Context::scratch(const Array& array) { return record.scratch.emplace_back(
 
 NamedArray Context::bind(const deck::Node& name, const Array& array) {
   if (trim(name.text()).empty()) throw name.error("cannot be the name of an array");
-  const auto same = [&](const NamedArray& earlier) { return earlier.name == name.text(); };
-  if (std::any_of(record.results.begin(), record.results.end(), same))
-    throw name.error("names two results of one stage");
+  if (result_names_.count(name.text()) > 0) throw name.error("names two results of one stage");
   scope_.arrays.insert_or_assign(name.text(), array);
   return {name.text(), array};
 }
 
 Array Context::result(const deck::Node& name, const Array& array, const parallel::Split& split) {
-  return record.results.emplace_back(bind(name, split.spread(array))).array;
+  record.results.push_back(bind(name, split.spread(array)));
+  result_names_.insert(name.text());
+  return record.results.back().array;
 }
 
 void Context::alias(const deck::Node& name, const Array& array) { record.aliases.push_back(bind(name, array)); }
@@ -78,14 +80,13 @@ void Context::when_known(const std::vector<std::optional<Coordinates>>& coordina
 }
 
 void Context::check_coordinates(const Frame& frame) {
-  for (const Frame::Rivals& rivals : frame.rivals) {
-    before_run([this, rivals] {
-      if (rivals.agree()) return;
-      warn(fmt::format(
-          "arrays meet on axis {} with different coordinates; they are matched by position, and the first's are kept",
-          quote(rivals.name)));
-    });
-  }
+  for (const Frame::CoordinatePair& pair : frame.pairs)
+    when_known({pair.first, pair.second}, [=] { require_match(pair.axis_name, pair.first, pair.second, pair.extent); });
+}
+
+void Context::check_period(const Array& array, std::size_t axis) {
+  when_known({array.axes[axis].coordinates},
+             [=] { require_no_repeated_longitude(array.axes[axis], axis, array.shape[axis]); });
 }
 
 void Context::warn(const std::string& message) {

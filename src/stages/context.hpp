@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include <tuple>
 #include "core/broadcast.hpp"
 #include "deck/node.hpp"
 #include "expression/expression.hpp"
@@ -31,7 +32,8 @@ struct Finding {
 struct Scope {
   expression::Arrays arrays;
   std::string deck_record;
-  Index small_bytes;  // Of an array that every rank may have whole.
+  Index small_bytes;                                 // Of an array that every rank may have whole.
+  std::map<std::string, bool> decoded_offsets = {};  // Of openPMD files, and whether each was added to its record.
 };
 
 // Lives until the run ends, so a Task may refer to it.
@@ -43,6 +45,8 @@ class Context {
   const std::string& deck_record() const { return scope_.deck_record; }
 
   Index small_bytes() const { return scope_.small_bytes; }
+
+  std::map<std::string, bool>& decoded_offsets() { return scope_.decoded_offsets; }
 
   // The array or slice that a reference names. It is kept alive for this stage.
   Array input(const deck::Node& reference);
@@ -75,8 +79,11 @@ class Context {
   // Calls `action` now if the coordinates are known, or else just before the stage runs.
   void when_known(const std::vector<std::optional<Coordinates>>& coordinates, const std::function<void()>& action);
 
-  // Warns of axes that met in `frame` under one name with different coordinates.
+  // Refuses arrays that met in `frame` on an axis whose coordinates do not match, as soon as those are known.
   void check_coordinates(const Frame& frame);
+
+  // For a stage that wraps round an axis of `array`. Refuses longitudes whose last cell repeats the first.
+  void check_period(const Array& array, std::size_t axis);
 
   // Each message is given once, however often the stage is repeated.
   void warn(const std::string& message);
@@ -107,6 +114,8 @@ class Context {
 
   Scope& scope_;
   Warn warn_;
+  std::set<std::tuple<const Buffer*, Index, Shape, Shape>> used_;  // The buffer, offset, shape and strides of inputs.
+  std::set<std::string> result_names_;
   std::set<std::string> warnings_;
   std::vector<std::function<void(kernels::Variant)>> preparations_;
   std::vector<std::function<void()>> waiting_for_coordinates_;

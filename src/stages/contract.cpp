@@ -13,12 +13,7 @@ namespace {
 std::map<int, Frame> frames_of(const std::vector<kernels::Labelled>& operands) {
   std::map<int, Frame> frames;
   for (const auto& [array, labels] : operands) {
-    for (std::size_t a = 0; a < labels.size(); ++a) {
-      Frame& frame = frames[labels[a]];
-      Array line = permuted(array, {a});
-      if (frame.shape == line.shape && !frame.axes[0].name.empty() && frame.axes[0].name != line.axes[0].name) continue;
-      frame.include(line);
-    }
+    for (std::size_t a = 0; a < labels.size(); ++a) frames[labels[a]].pair_with(array, a);
   }
   return frames;
 }
@@ -49,13 +44,27 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   double terms = 1;
   for (const auto& summed : frames) terms *= static_cast<double>(summed.second.shape[0]);
   make_names_distinct(axes);
-  const Array out =
-      context.result(options["out"], Array::make(dtype, shape, axes, arrays.size() == 1 ? arrays[0].units : ""));
+  const Units units = arrays.size() > 1 ? Units{} : frames.empty() ? arrays[0].units : arrays[0].units.of_sum();
+  const Array out = context.result(options["out"], Array::make(dtype, shape, axes, units));
   const parallel::Contraction contraction(operands, {out, einsum.result}, context.small_bytes());
 
+  // The same sums in float64 show whether integer ones have overflowed. Products in int64 wrap round, as in `compute`.
+  const bool is_sum = arrays.size() == 1;
+  const bool is_checked = is_sum ? is_integer(dtype) && terms > 1 : dtype == DType::int32;
+  const Array estimates = context.scratch(parallel::spread(Array::make(DType::float64, is_checked ? shape : Shape{0})));
+  std::optional<parallel::Contraction> estimation;
+  if (is_checked) estimation.emplace(operands, kernels::Labelled{estimates, einsum.result}, context.small_bytes());
+
   Task task;
-  task.run = [=](Variant variant, Index /*step*/) { contraction.run(variant); };
-  task.workspace_bytes = [=](Variant variant) { return contraction.workspace_bytes(variant); };
+  task.run = [=](Variant variant, Index /*step*/) {
+    contraction.run(variant);
+    if (!estimation) return;
+    estimation->run(variant);
+    refuse_overflow(parallel::held(out), parallel::held(estimates));
+  };
+  task.workspace_bytes = [=](Variant variant) {
+    return std::max(contraction.workspace_bytes(variant), estimation ? estimation->workspace_bytes(variant) : 0);
+  };
   task.tolerance = [=](std::size_t /*result*/, const Array& /*plain*/) {
     auto largest = static_cast<double>(arrays.size());  // Each factor rounds a term again.
     for (const Array& array : arrays) largest *= parallel::largest_finite(array);

@@ -25,7 +25,8 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   covariance.centered = options["centered"].boolean();
   covariance.skip_nan = options["skip_nan"].boolean();
   covariance.ddof = options["ddof"].integer_at_least(0);
-  covariance.fill = near.fill(covariance.window, context);
+  covariance.fill = near.settle_boundaries(covariance.window, context);
+  near.limit_repetition(covariance.window);
 
   Shape shape = result_shape(covariance.window);
   const Split split(shape);

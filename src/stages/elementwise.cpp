@@ -17,6 +17,11 @@ Array result_of(const expression::Expression& expression, const std::optional<Ar
     throw deck_error("its arrays have shape {}, which does not fit in {}", describe(frame.shape),
                      describe(pattern->shape));
   }
+  if (!pattern && expression.is_random && frame.shape.empty()) {
+    throw deck_error(
+        "has no array to give it a shape, so it would be one random number for all cells; make it with generate, or "
+        "use it in the expression that needs it");
+  }
   context.check_coordinates(frame);
   return Array::make(expression.dtype(), frame.shape, frame.axes, expression.units);
 }
@@ -34,8 +39,16 @@ struct Pass {
 
   void run(Variant variant) const {
     operands.with_values(variant, [&] {
-      if (!kernels::evaluate(own, variant))
+      const int faults = kernels::evaluate(own, variant);
+      if ((faults & kernels::negative_power) != 0)
         throw data_error("an integer is raised to a negative integer power; cast the base with float64()");
+      if ((faults & kernels::int32_overflow) != 0)
+        throw data_error("int32 arithmetic overflows; cast an operand with int64() or float64()");
+      if ((faults & kernels::cast_out_of_range) != 0) {
+        throw data_error(
+            "a value that is cast to an integer is NaN or too large for it; use int64 or float64, or leave such values "
+            "out, as in where(isfinite(x), int32(x), 0)");
+      }
     });
   }
 };
@@ -60,7 +73,7 @@ Task plan_entries(const Node& entries, const std::optional<Array>& pattern, Cont
       // YAML's .nan and .inf are numbers too.
       const std::string text = value.text().rfind('.') <= 1 && value.try_number() && !std::isfinite(value.number())
                                    ? fmt::format("{}", value.number())
-                                   : value.text();
+                                   : value.formula();
       expression::Expression expression = expression::compile(text, context.arrays(), indices, dtype);
       for (const auto& input : expression.coordinate_inputs) {
         own.insert(context.scratch(input.array).buffer.get());

@@ -32,7 +32,7 @@ struct Written {
       } else if (integers) {
         io::store_integer(item.integer(), array.dtype, bytes.data(), i);
       } else {
-        io::store_number(item.number(), array.dtype, bytes.data(), i);
+        item.blame([&, number = item.number()] { io::store_number(number, array.dtype, bytes.data(), i); });
       }
     }
   }
@@ -53,7 +53,10 @@ Task plan(const Node& node, const Stage& self, Context& context) {
 
   Frame frame;
   frame.include(got);
-  equals.blame([&] { frame.include(given); });
+  equals.blame([&] {
+    frame.include(given);
+    require_same_units(got.units, given.units);
+  });
   context.check_coordinates(frame);
   const Array want = equals.blame([&] { return broadcast_to(given, got.shape); });
   got.axes = frame.axes;

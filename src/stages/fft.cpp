@@ -10,12 +10,12 @@ namespace {
 constexpr std::string_view prefix = "freq_";
 
 // "m" gives "1/m", "days since 2000-01-01" gives "1/days", and "1/m" gives "m".
-std::string reciprocal(const std::string& units) {
-  std::string unit = units.substr(0, units.find(" since "));
+Units reciprocal(const Units& units) {
+  const std::string unit = units.of_difference().text;
   const auto is_simple = [&](std::size_t from) { return unit.find_first_of(" */", from) == std::string::npos; };
-  if (unit.empty() || unit == "1") return unit;
-  if (unit.rfind("1/", 0) == 0 && is_simple(2)) return unit.substr(2);
-  return is_simple(0) ? fmt::format("1/{}", unit) : fmt::format("1/({})", unit);
+  if (unit.empty() || unit == "1") return {unit};
+  if (unit.rfind("1/", 0) == 0 && is_simple(2)) return {unit.substr(2)};
+  return {is_simple(0) ? fmt::format("1/{}", unit) : fmt::format("1/({})", unit)};
 }
 
 // The step of coordinates that are even, or in the order of numpy.fft.fftfreq.
@@ -53,7 +53,6 @@ Axis frequencies_of(const Axis& axis, Index extent, const Spacing& spacing, Cont
   if (given) {
     dual->has_bounds = static_cast<bool>(given->bounds);
     dual->units = given->units;
-    dual->calendar = given->calendar;
   }
   Coordinates coordinates = waiting_for(spacing, context, [=] {
     dual->start = given ? given->at(0) : 0;
@@ -87,7 +86,6 @@ Axis samples_of(const Axis& axis, Index extent, const Spacing& spacing, bool has
   coordinates.at = [=](Index i) { return at(i, 0); };
   if (dual->has_bounds) coordinates.bounds = [=](Index i) { return std::array{at(i, -0.5), at(i, 0.5)}; };
   coordinates.units = dual->units;
-  coordinates.calendar = dual->calendar;
   return result;
 }
 
@@ -111,7 +109,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   }
   make_names_distinct(axes);
   const DType dtype = is_single(job.in.dtype) ? DType::complex64 : DType::complex128;
-  job.out = context.result(options["out"], Array::make(dtype, job.in.shape, axes, job.in.units));
+  job.out = context.result(options["out"], Array::make(dtype, job.in.shape, axes, job.in.units.of_sum()));
 
   const parallel::Transform transform(job);
   Task task;

@@ -22,6 +22,9 @@ constexpr std::array<std::pair<const char*, Format>, 8> formats{{{"hdf5", Format
 io::TableHints table_hints(const Options& options) {
   io::TableHints hints;
   hints.skip_rows = options["skip_rows"].integer_at_least(0);
+  if (options.has("skip_footer")) hints.skip_footer = options["skip_footer"].integer_at_least(0);
+  if (options.has("header")) hints.header = options["header"].boolean();
+  if (options.has("comment")) hints.comments = options.choice("comment") == 0;
   if (options.has("decimal")) hints.decimal = options.choice("decimal") == 0 ? '.' : ',';
   if (options.has("separator")) {
     const std::string text = options["separator"].text();
@@ -60,6 +63,10 @@ std::vector<Option> file_options() {
           Option("separator", "character", "of a table's cells; \" \" is any blanks; found if not given"),
           Option("decimal", "character", "a table's decimal mark; found if not given").one_of({".", ","}),
           Option("skip_rows", "integer", "lines to pass over at the top of a table").fallback("0"),
+          Option("skip_footer", "integer", "rows to leave out at the bottom of a table; 0 keeps a last row of totals"),
+          Option("header", "bool", "whether a table's first row names its columns; found if not given"),
+          Option("comment", "character", "what starts a comment in a table; by default #, unless the line may be a row")
+              .one_of({"#", "none"}),
           Option("encoding", "name", "of a table that is not UTF-8, such as utf-16 or windows-1252"),
           Option("shape", "list", "of the array in a raw or fortran file"),
           Option("stored", "name", "the type of its numbers").one_of(io::StoredType::names()),
@@ -70,8 +77,10 @@ std::vector<Option> file_options() {
           Option("record", "integer", "which record of a fortran file holds it, from 0").fallback("0")};
 }
 
-std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& options, const Warn& warn) {
+std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& options,
+                                      const std::set<std::string>& quoted_numbers, const Warn& warn) {
   io::FileOptions file{{}, table_hints(options), {}};
+  file.table.quoted_numbers = quoted_numbers;
   if (options.has("format")) file.format = formats[options.choice("format")].second;
   if (file.format >= Format::raw) {
     file.binary = binary_layout(options, *file.format);
@@ -80,7 +89,7 @@ std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& op
   }
   if (file.format != Format::fortran) options.refuse({"record"}, "without format: fortran");
   if (const Format format = io::format_of(path, file); format != Format::table) {
-    options.refuse({"separator", "decimal", "skip_rows", "encoding"},
+    options.refuse({"separator", "decimal", "skip_rows", "skip_footer", "header", "comment", "encoding"},
                    fmt::format("for {}, which is {}", path, io::format_name(format)));
   }
   return io::open_file(path, file, warn);

@@ -9,6 +9,8 @@ namespace miniapp::stages {
 std::vector<Option> file_options();
 
 // Refuses the options that have no meaning for the format of `path`.
-std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& options, const Warn& warn);
+// `quoted_numbers` are as in io::TableHints.
+std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& options,
+                                      const std::set<std::string>& quoted_numbers, const Warn& warn);
 
 }  // namespace miniapp::stages

@@ -52,12 +52,17 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
   Array array = context.input(options["in"]);
   if (options.has("dims")) name_axes(options["dims"], array);
-  if (options.has("units")) array.units = options["units"].kind() == Node::Kind::null ? "" : options["units"].text();
+  if (options.has("units")) {
+    array.units.text = options["units"].kind() == Node::Kind::null ? "" : options["units"].text();
+    if (!array.units.is_time()) array.units.calendar.clear();
+  }
 
   Actions at_run;
   if (options.has("coords")) {
     for (const auto& [key, value] : options["coords"].entries()) {
       const std::size_t axis = axis_of(key, array);
+      array.axes[axis].coordinates.reset();
+      if (value.kind() == Node::Kind::null) continue;
       array.axes[axis].coordinates =
           coordinates_from(value.labelled("coords of " + key.text()), options, array.shape[axis], context, at_run);
     }
@@ -83,7 +88,7 @@ Stage label_stage() {
       "label",
       "The same values, not copied, with other axis names, coordinates or units",
       {Option("in", "array", "the array to label", Option::required), Option("dims", "list", "a name for every axis"),
-       Option("coords", "map", "axis: a 1-D array, a list, or {start, step}")
+       Option("coords", "map", "axis: a 1-D array, a list, {start, step}, or null for no coordinates")
            .members({Option("start", "number", "the first coordinate").fallback("0"),
                      Option("step", "number", "from one coordinate to the next").fallback("1")}),
        Option("periodic", "list", "the axes that wrap round; the others then do not"),

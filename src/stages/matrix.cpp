@@ -30,7 +30,7 @@ Array array_for(MatrixResult result, const Array& in, const kernels::MatrixField
   const DType dtype = inexact(in.dtype);
   Shape shape = field.corners.shape;
   std::vector<Axis> axes = field.corners.axes;
-  if (result == MatrixResult::trace) return Array::make(dtype, shape, axes, in.units);
+  if (result == MatrixResult::trace) return Array::make(dtype, shape, axes, in.units.of_sum());
   if (result == MatrixResult::determinant) return Array::make(dtype, shape, axes);
   if (result == MatrixResult::eigenvalues) {
     shape.push_back(field.order);
@@ -54,12 +54,14 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   }
 
   Task task;
-  task.run = [=, &context](Variant variant, Index /*step*/) {
-    const Index lopsided = parallel::sum(kernels::analyse_matrices(own, variant));
-    if (lopsided == 0) return;
-    context.warn(fmt::format(
-        "{} of {} matrices are not {}; their eigenvalues and eigenvectors are those of the lower triangle, mirrored",
-        lopsided, field.corners.size(), is_complex(in.dtype) ? "Hermitian" : "symmetric"));
+  task.run = [=](Variant variant, Index /*step*/) {
+    const Index asymmetric = parallel::sum(kernels::analyse_matrices(own, variant));
+    if (asymmetric == 0) return;
+    throw data_error(
+        "{} of {} matrices are not {}, which eigenvalues and eigenvectors need; to use that part of them, average each "
+        "with its {}transpose",
+        asymmetric, field.corners.size(), is_complex(in.dtype) ? "Hermitian" : "symmetric",
+        is_complex(in.dtype) ? "conjugate " : "");
   };
   task.workspace_bytes = [](Variant /*variant*/) { return kernels::matrix_workspace_bytes; };
   task.tolerance = exactly;

@@ -23,26 +23,33 @@ kernels::Measures measures_from(const Options& options) {
 
 Array measure_of(Measure measure, const Array& in, const Shape& shape, const std::vector<Axis>& axes) {
   switch (measure) {
-    case Measure::sum:
+    case Measure::sum: return Array::make(inexact(in.dtype), shape, axes, in.units.of_sum());
     case Measure::mean: return Array::make(inexact(in.dtype), shape, axes, in.units);
     case Measure::var: return Array::make(real_part(inexact(in.dtype)), shape, axes);
-    case Measure::std: return Array::make(real_part(inexact(in.dtype)), shape, axes, in.units);
+    case Measure::std: return Array::make(real_part(inexact(in.dtype)), shape, axes, in.units.of_difference());
     case Measure::min:
     case Measure::max: return Array::make(in.dtype, shape, axes, in.units);
     default: return Array::make(DType::int64, shape, axes);
   }
 }
 
-kernels::Tolerance tolerance_of(Measure measure, DType result, double terms, double largest) {
+Rounding tolerance_of(Measure measure, DType result, double terms, double largest) {
   const double rounding = (terms + 4) * epsilon(DType::float64);
   const double stored = 2 * epsilon(result);
   switch (measure) {
-    case Measure::sum: return {rounding * terms * largest, stored};
-    case Measure::mean: return {rounding * largest, stored};
+    case Measure::sum: return kernels::Tolerance{rounding * terms * largest, stored};
+    case Measure::mean: return kernels::Tolerance{rounding * largest, stored};
     case Measure::var:
-    case Measure::std: return {0, 16 * rounding + stored};
+    case Measure::std: return kernels::Tolerance{0, 16 * rounding + stored};
     default: return {};
   }
+}
+
+void refuse_overflow(const Array& sums, const Array& estimates, double scale) {
+  const double largest = kernels::largest_overflow(sums, estimates, scale);
+  if (largest == 0) return;
+  throw data_error("a sum of magnitude {:.3g} overflows {}; cast the input in compute first, as in {}(u)", largest,
+                   name_of(sums.dtype), largest < 0x1p62 ? "int64" : "float64");
 }
 
 }  // namespace miniapp::stages

@@ -17,6 +17,9 @@ kernels::Measures measures_from(const Options& options);
 Array measure_of(kernels::Measure measure, const Array& in, const Shape& shape, const std::vector<Axis>& axes);
 
 // How far two orders of `terms` values, none larger than `largest`, may take a measure apart.
-kernels::Tolerance tolerance_of(kernels::Measure measure, DType result, double terms, double largest);
+Rounding tolerance_of(kernels::Measure measure, DType result, double terms, double largest);
+
+// Throws if an integer sum on this rank has overflowed. The arguments are those of kernels::largest_overflow().
+void refuse_overflow(const Array& sums, const Array& estimates, double scale = 1);
 
 }  // namespace miniapp::stages

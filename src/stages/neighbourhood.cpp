@@ -89,19 +89,34 @@ Window Neighbourhood::strided_window() const {
   return window(positive_integers("size"), options_["size"], positive_integers("stride"));
 }
 
-double Neighbourhood::fill(const Window& window, Context& context) const {
-  const auto is_constant = [](const AxisWindow& axis) { return axis.boundary == Boundary::constant; };
-  if (options_.has("fill") && std::none_of(window.begin(), window.end(), is_constant)) {
-    context.warn("\"fill\" has no effect without boundary: constant");
+double Neighbourhood::settle_boundaries(const Window& window, Context& context) const {
+  for (std::size_t a = 0; a < window.size(); ++a) {
+    if (window[a].boundary == Boundary::periodic && window[a].size > 1) context.check_period(array_, a);
   }
-  return options_["fill"].number();
+  const auto is_constant = [](const AxisWindow& axis) { return axis.boundary == Boundary::constant; };
+  if (std::none_of(window.begin(), window.end(), is_constant)) options_.refuse({"fill"}, "without boundary: constant");
+  return fill_value(options_["fill"], array_.dtype);
+}
+
+void Neighbourhood::limit_repetition(const Window& window) const {
+  double distinct = 1;  // The cells of the largest window that sees no more than the array and one image of it.
+  for (const AxisWindow& axis : window) distinct *= static_cast<double>(std::min(axis.size, 2 * axis.extent + 1));
+  const auto cells = static_cast<double>(cell_count(window));
+  const auto results = static_cast<double>(element_count(result_shape(window)));
+  if (cells <= 16 * distinct || cells <= 0x1p16 || cells * results <= 0x1p22) return;
+  throw options_["size"].error(
+      "makes a window of {} cells, which holds the array {} many times over and would take too long; the limit here "
+      "is {:.0f} cells",
+      cell_count(window), describe(array_), std::max({16 * distinct, 0x1p16, 0x1p22 / results}));
 }
 
 std::vector<Axis> result_axes(const std::vector<Axis>& input, const Window& window) {
   std::vector<Axis> axes;
   for (std::size_t a = 0; a < input.size(); ++a) {
     const AxisWindow& w = window[a];
-    axes.push_back(input[a].sliced(w.extent, w.first + w.size / 2, w.stride, w.results));
+    const bool is_blocks = w.boundary == Boundary::valid && w.stride == w.size && w.size > 1;
+    axes.push_back(is_blocks ? input[a].coarsened(w.extent, w.size)
+                             : input[a].sliced(w.extent, w.first + w.size / 2, w.stride, w.results));
   }
   return axes;
 }

@@ -34,7 +34,11 @@ class Neighbourhood {
   // The window of the options `size` and `stride`.
   Window strided_window() const;
 
-  double fill(const Window& window, Context& context) const;
+  // Refuses boundaries that do not suit their axes or the option `fill`. Returns the value of `fill`.
+  double settle_boundaries(const Window& window, Context& context) const;
+
+  // For kernels that visit every cell of every window. Refuses a window that is vastly larger than the array.
+  void limit_repetition(const Window& window) const;
 
  private:
   const Options& options_;
@@ -42,7 +46,7 @@ class Neighbourhood {
   std::vector<std::size_t> axes_;
 };
 
-// The axes of a window's result: each cell keeps the coordinates of the one at offset 0.
+// The axes of a window's result: each cell keeps the coordinates of the one at offset 0, and a block has their mean.
 std::vector<Axis> result_axes(const std::vector<Axis>& input, const Window& window);
 
 }  // namespace miniapp::stages

@@ -63,11 +63,21 @@ Task plan(const Node& node, const Stage& self, Context& context) {
     reduction.measures.results[measure] = parallel::held(context.result(name, result, results));
   }
 
+  // The mean, which is taken in float64, shows whether a sum of integers has overflowed.
+  std::map<Measure, Array>& measures = reduction.measures.results;
+  const bool may_overflow = measures.count(Measure::sum) > 0 &&
+                            (in.dtype == DType::int64 || (in.dtype == DType::int32 && terms > Index{1} << 32));
+  if (may_overflow && measures.count(Measure::mean) == 0)
+    measures[Measure::mean] = parallel::held(context.scratch(results.spread(Array::make(DType::float64, shape))));
+
   const bool is_idle = !merges && results.count() == 0;
   const Index collected = merges ? parallel::ranks() * results.count() * kernels::state_bytes(reduction) : 0;
   Task task;
   task.run = [=](Variant variant, Index /*step*/) {
-    if (!is_idle) kernels::reduce(reduction, variant);
+    if (is_idle) return;
+    kernels::reduce(reduction, variant);
+    const std::map<Measure, Array>& found = reduction.measures.results;
+    if (may_overflow) refuse_overflow(found.at(Measure::sum), found.at(Measure::mean), static_cast<double>(terms));
   };
   task.workspace_bytes = [=](Variant variant) {
     return is_idle ? 0 : kernels::workspace_bytes(reduction, variant) + collected;

@@ -90,6 +90,27 @@ bool can_route(const Axis& labels, Index cells, Cloud cloud) {
   return is_centred(0, 1) && is_centred(cells - 1, 0) && is_centred(cells - 1, 1);
 }
 
+// Points that are named like the grid's axes must come in the order of those axes.
+void check_order(const std::vector<Node>& references, const Array& grid) {
+  std::vector<std::string> names;
+  names.reserve(references.size());
+  for (const Node& reference : references) names.emplace_back(expression::name_in_reference(reference.text()));
+  const auto misplaced = misplaced_name(names, grid.axes);
+  if (!misplaced) return;
+  throw references[misplaced->first].error(
+      "is named like axis {} of the grid {}, but stands for axis {}; list the points in the order of the axes, or give "
+      "them other names",
+      misplaced->second, describe(grid), misplaced->first);
+}
+
+void check_units(const Units& points, const Units& grid) {
+  require_same_units(grid, points);
+  if ((points.is_longitude() && grid.is_latitude()) || (points.is_latitude() && grid.is_longitude())) {
+    throw deck_error("points in {} stand for an axis in {}; list the points in the order of the grid's axes",
+                     describe(points), describe(grid));
+  }
+}
+
 Task plan(const Node& node, const Stage& self, Context& context) {
   const Options options(node, self.options);
   const Array in = context.input(options["in"]);
@@ -105,10 +126,13 @@ Task plan(const Node& node, const Stage& self, Context& context) {
                               references.size(), describe(in), rank);
   }
 
+  const Array grid = permuted(in, order);
+  check_order(references, grid);
+
   constexpr std::array clouds{Cloud::ngp, Cloud::cic, Cloud::tsc, Cloud::ngp, Cloud::cic};
   const auto job = std::make_shared<kernels::Sampling>();
   job->cloud = clouds[options.choice("method")];
-  job->fill = options["fill"].number();
+  job->fill = fill_value(options["fill"], in.dtype);
   job->axes.resize(rank);
   Frame frame;
   for (std::size_t a = 0; a < rank; ++a) {
@@ -116,13 +140,18 @@ Task plan(const Node& node, const Stage& self, Context& context) {
     const std::string name = describe(labels, order[a]);
     SampleAxis& axis = job->axes[a];
     axis.at = context.real_input(references[a]);
-    references[a].blame([&] { frame.include(axis.at); });
+    references[a].blame([&] {
+      frame.include(axis.at);
+      if (labels.coordinates) check_units(axis.at.units, labels.coordinates->units);
+    });
+    if (labels.periodic) context.check_period(in, order[a]);
     axis.cells = in.shape[order[a]];
     axis.periodic = labels.periodic;
     if (axis.cells == 0) throw options["in"].error("has no cells on axis {}", name);
     context.before_run([=, coordinates = labels.coordinates] { lay_out(job->axes[a], coordinates, name, job->cloud); });
   }
   context.check_coordinates(frame);
+  const Index points = element_count(frame.shape);
   const Split split(frame.shape);
   for (SampleAxis& axis : job->axes) axis.at = context.part(broadcast_to(axis.at, frame.shape), split);
   for (std::size_t a = rank; a < in.rank(); ++a) {
@@ -134,7 +163,6 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const Array out = context.result(options["out"], Array::make(dtype, frame.shape, frame.axes, in.units), split);
   job->result = split.own(out);
 
-  const Array grid = permuted(in, order);
   std::optional<parallel::Sampler> sampler;
   if (parallel::Sampler::is_better(grid, out, length(job->axes), context.small_bytes()) &&
       can_route(grid.axes[0], grid.shape[0], job->cloud)) {
@@ -144,14 +172,17 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   }
 
   Task task;
-  task.run = [=](Variant variant, Index /*step*/) {
-    sampler ? sampler->run(*job, variant) : kernels::sample(*job, variant);
+  task.run = [=, &context, has_fill = options.has("fill")](Variant variant, Index /*step*/) {
+    const Index outside = parallel::sum(sampler ? sampler->run(*job, variant) : kernels::sample(*job, variant));
+    if (outside == 0 || has_fill) return;
+    context.warn(fmt::format("{} of {} points are outside the grid or NaN, and give NaN; \"fill\" chooses their value",
+                             outside, points));
   };
   task.workspace_bytes = [=](Variant /*variant*/) {
     return sampler ? sampler->workspace_bytes(*job) : kernels::workspace_bytes(*job);
   };
-  task.tolerance = [=](std::size_t /*result*/, const Array& plain) {
-    if (job->cloud == Cloud::ngp) return kernels::Tolerance{};
+  task.tolerance = [=](std::size_t /*result*/, const Array& plain) -> Rounding {
+    if (job->cloud == Cloud::ngp) return {};
     return kernels::Tolerance{4 * static_cast<double>(rank) * kernels::sample_rounding * parallel::largest_finite(in),
                               2 * epsilon(plain.dtype)};
   };
@@ -171,7 +202,9 @@ Stage sample_stage() {
            Option("method", "name", "from 1 (ngp, nearest), 2 (cic, linear) or 3 (tsc) cells an axis")
                .one_of({"ngp", "cic", "tsc", "nearest", "linear"})
                .fallback("cic"),
-           Option("fill", "number", "the result beyond the grid").fallback("nan"), out_option()},
+           Option("fill", "number", "the result beyond the grid; unless it is given, a warning counts such points")
+               .fallback("nan"),
+           out_option()},
           plan};
 }
 

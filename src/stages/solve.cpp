@@ -79,8 +79,10 @@ Task plan(const Node& node, const Stage& self, Context& context) {
 
   const Neighbourhood along(options, in);
   const std::vector<std::size_t> order = solver_order(in.shape);
-  for (const std::size_t a : order)
+  for (const std::size_t a : order) {
     problem->axes.push_back({in.shape[a], 1, wall_of(options, along, in, problem->equation, a)});
+    if (problem->axes.back().wall == Wall::periodic) context.check_period(in, a);
+  }
   const std::vector<Spacing> spacings = spacings_of(options, along, in);
   const auto known = std::make_shared<bool>(false);
   context.when_known(coordinates_of(spacings), [=] {
@@ -99,7 +101,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const bool is_traded = !std::is_sorted(order.begin(), order.end());
   const Array out = context.result(
       options["out"],
-      Array::make(DType::float64, in.shape, in.axes, problem->equation == Equation::fill ? in.units : ""),
+      Array::make(DType::float64, in.shape, in.axes, problem->equation == Equation::fill ? in.units : Units{}),
       is_traded ? Split(in.shape) : rows);
   const Array solution = is_traded ? context.scratch(rows.spread(grid.like(grid.dtype))) : out;
   problem->out = rows.own(solution);

@@ -42,20 +42,55 @@ Spacing::Spacing(const Options& options, const Neighbourhood& near, const Array&
 
 std::optional<double> Spacing::if_even() const { return coordinates_ ? even_spacing(*coordinates_, extent_) : given_; }
 
-double Spacing::even() const {
+double Spacing::even(const std::string& remedy) const {
   if (const std::optional<double> step = if_even()) return *step;
-  throw deck_error("the coordinates of axis {} are not evenly spaced within 0.1%; give \"spacing\"", name_);
+  throw deck_error("the spacing of the coordinates of axis {} is not even within 0.1%; {}", name_, remedy);
+}
+
+std::vector<double> Spacing::monotonic_values() const {
+  std::vector<double> x = coordinates()->values(extent_);
+  for (std::size_t i = 1; i < x.size(); ++i) {
+    if (!((x[i] - x[i - 1]) * (x[1] - x[0]) > 0) || !std::isfinite(x[i] - x[i - 1])) {
+      throw deck_error(
+          "the coordinates of axis {} must rise or fall throughout, but cell {} has {} after {}; correct "
+          "them with a label stage",
+          name_, i, x[i], x[i - 1]);
+    }
+  }
+  return x;
 }
 
 std::vector<double> Spacing::gradient_weights() const {
-  const std::vector<double> x = coordinates()->values(extent_);
+  const std::vector<double> x = monotonic_values();
   std::vector<double> table;
   for (Index i = 0; i < extent_; ++i) {
     const auto first = x.begin() + std::clamp<Index>(i - 1, 0, extent_ - 3);
-    if (!((first[1] - first[0]) * (first[2] - first[1]) > 0)) {
-      throw deck_error("the coordinates of axis {} must rise or fall throughout; give \"spacing\"", name_);
-    }
     for (const double weight : difference_weights({first, first + 3}, x[to_size(i)], 1)) table.push_back(weight);
+  }
+  return table;
+}
+
+std::vector<double> Spacing::centred_weights(std::size_t order, bool wraps) const {
+  std::vector<double> table;
+  if (const std::optional<double> step = if_even()) {
+    const std::vector<double> row = central_weights(2, order, *step);
+    for (Index i = 0; i < extent_; ++i) table.insert(table.end(), row.begin(), row.end());
+    return table;
+  }
+  const std::vector<double> x = monotonic_values();
+  const std::size_t last = x.size() - 1;
+  double first_step = x[1] - x[0];
+  double last_step = x[last] - x[last - 1];
+  if (wraps && coordinates_->bounds) {
+    const auto [low, high] = std::minmax({coordinates_->bounds(0)[0], coordinates_->bounds(0)[1],
+                                          coordinates_->bounds(extent_ - 1)[0], coordinates_->bounds(extent_ - 1)[1]});
+    const double across = high - low - std::abs(x[last] - x[0]);
+    if (across > 0) first_step = last_step = std::copysign(across, first_step);
+  }
+  for (std::size_t i = 0; i <= last; ++i) {
+    const double before = i == 0 ? first_step : x[i] - x[i - 1];
+    const double after = i == last ? last_step : x[i + 1] - x[i];
+    for (const double weight : difference_weights({-before, 0, after}, 0, order)) table.push_back(weight);
   }
   return table;
 }

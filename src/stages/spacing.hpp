@@ -21,12 +21,20 @@ class Spacing {
 
   // The signed mean step, if every step is within 0.1% of it.
   std::optional<double> if_even() const;
-  double even() const;
+
+  // The same, or else an error that ends in `remedy`.
+  double even(const std::string& remedy = "interpolate the array onto even ones with a sample stage") const;
 
   // For each cell, the weights of numpy.gradient.
   std::vector<double> gradient_weights() const;
 
+  // For each cell, three weights for the derivative of some `order`. Beyond an end the last step repeats, unless the
+  // axis `wraps` and has edges, which tell the step across its ends.
+  std::vector<double> centred_weights(std::size_t order, bool wraps) const;
+
  private:
+  std::vector<double> monotonic_values() const;
+
   std::optional<Coordinates> coordinates_;
   std::string name_;
   Index extent_;

@@ -28,11 +28,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const std::vector<Array> parts = inputs_of_one_shape(options["in"].one_or_more(), frame, context);
   if (parts.empty()) throw options["in"].error("must list at least one array");
   DType dtype = parts[0].dtype;
-  std::string units = parts[0].units;
-  for (const Array& part : parts) {
-    dtype = promote(dtype, part.dtype);
-    if (part.units != units) units.clear();
-  }
+  for (const Array& part : parts) dtype = promote(dtype, part.dtype);
 
   const Index rank = length(frame.shape) + 1;
   const Index given = options["axis"].integer();
@@ -48,7 +44,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const Index position = given < 0 ? given + rank : given;
   frame.shape.insert(frame.shape.begin() + position, length(parts));
   frame.axes.insert(frame.axes.begin() + position, axis);
-  const Array out = context.result(options["out"], Array::make(dtype, frame.shape, frame.axes, units));
+  const Array out = context.result(options["out"], Array::make(dtype, frame.shape, frame.axes, common_units(parts)));
   const Split split(out.shape);
   const std::vector<Array> own = own_parts(parts, position, split, context);
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "deck/options.hpp"
 #include "kernels/variant.hpp"
 #include "parallel/compare.hpp"
@@ -22,6 +23,9 @@ using deck::Options;
 using kernels::Variant;
 using parallel::Split;
 
+// How far a tuned result may lie from its definition. It is empty for a result that no kernel may round otherwise.
+using Rounding = std::optional<kernels::Tolerance>;
+
 struct Task {
   // Called with step = 0 .. steps - 1.
   std::function<void(Variant, Index step)> run;
@@ -32,7 +36,7 @@ struct Task {
 
   // Set by the stages that compute, which can be repeated and verified: how far a tuned result may lie from the
   // plain one, given the result's place among the stage's and the plain values.
-  std::function<kernels::Tolerance(std::size_t result, const Array& plain)> tolerance;
+  std::function<Rounding(std::size_t result, const Array& plain)> tolerance;
 
   // Of a stage with several steps: the contiguous array that a step leaves, which with the stage's inputs is all that
   // the later ones need.
@@ -41,8 +45,7 @@ struct Task {
   bool computes() const { return static_cast<bool>(tolerance); }
 };
 
-// For results that no kernel may round otherwise than its definition.
-inline kernels::Tolerance exactly(std::size_t /*result*/, const Array& /*plain*/) { return {}; }
+inline Rounding exactly(std::size_t /*result*/, const Array& /*plain*/) { return {}; }
 
 struct Stage {
   std::string name;

@@ -41,10 +41,9 @@ double error_bound(const Filter& filter, Index steps, DType dtype, double larges
   double gain = filter.stencil.factors.empty() ? 0 : 1;
   for (const kernels::Tap& tap : filter.stencil.taps) gain += std::abs(tap.weight);
   Index terms = filter.weights;
-  if (filter.one_sided) {
-    terms = filter.one_sided->points;
-    for (const double weight : filter.one_sided->weights)
-      gain = std::max(gain, std::abs(weight) * static_cast<double>(terms));
+  if (!filter.differences.empty()) terms = length(filter.differences) * filter.differences[0].points;
+  for (const kernels::Difference1D& difference : filter.differences) {
+    for (const double weight : difference.weights) gain = std::max(gain, std::abs(weight) * static_cast<double>(terms));
   }
   if (std::isfinite(filter.stencil.fill)) largest_value = std::max(largest_value, std::abs(filter.stencil.fill));
   return static_cast<double>(steps) * static_cast<double>(terms + 4) * epsilon(dtype) * gain * largest_value;
@@ -88,7 +87,16 @@ class Steps {
   parallel::StencilStep planned(Index step) const {
     kernels::Stencil stencil = filter_->stencil;
     stencil.window = window_at(stencil.window, step);
-    return {left_by(step - 1), std::move(stencil), filter_->one_sided, left_by(step)};
+    std::vector<kernels::Difference1D> differences = filter_->differences;
+    for (kernels::Difference1D& difference : differences) {
+      difference.fill = stencil.fill;
+      const AxisWindow& axis = stencil.window[difference.axis];
+      if (axis.results == axis.extent || difference.weights.empty()) continue;
+      // Each earlier step has taken a cell from either end.
+      difference.weights.erase(difference.weights.begin(), difference.weights.begin() + step * difference.points);
+      difference.weights.resize(to_size(axis.extent * difference.points));
+    }
+    return {left_by(step - 1), std::move(stencil), std::move(differences), left_by(step)};
   }
 
   std::shared_ptr<const Filter> filter_;
@@ -109,7 +117,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const Window whole = whole_window(filter->stencil.window, options["steps"]);
   const DType dtype = inexact(in.dtype);
   const Array out = context.result(options["out"], Array::make(dtype, result_shape(whole), result_axes(in.axes, whole),
-                                                               filter->keeps_units ? in.units : ""));
+                                                               filter->keeps_units ? in.units : Units{}));
 
   const auto all = std::make_shared<Steps>(filter, steps, in, out, context);
 

@@ -11,6 +11,8 @@
 namespace miniapp::stages {
 namespace {
 
+constexpr const char* uneven_remedy = "use accuracy: 2, which takes uneven steps";
+
 class FilterBuilder {
  public:
   FilterBuilder(const Options& options, const Array& in, Context& context)
@@ -38,7 +40,7 @@ class FilterBuilder {
         differences(kernel == "laplacian" ? 2 : 1);
       }
     }
-    filter_->stencil.fill = near_.fill(filter_->stencil.window, context_);
+    filter_->stencil.fill = near_.settle_boundaries(filter_->stencil.window, context_);
     return filter_;
   }
 
@@ -102,10 +104,27 @@ class FilterBuilder {
     }
     filter_->stencil.window = near_.window(Shape(axes.size(), accuracy + 1), options_["accuracy"]);
     filter_->weights = length(axes) * (accuracy + 1);
+    // Until the coordinates are known to be even, the plan allows for weights that change from cell to cell.
+    for (std::size_t i = 0; accuracy == 2 && i < axes.size(); ++i) {
+      const AxisWindow& axis = filter_->stencil.window[axes[i]];
+      filter_->differences.push_back(
+          {axes[i], 3, {}, axis.boundary == Boundary::valid ? Boundary::nearest : axis.boundary});
+    }
     context_.when_known(coordinates_of(spacings), [=, filter = filter_] {
+      const auto is_even = [](const Spacing& spacing) { return spacing.if_even().has_value(); };
+      if (accuracy == 2 && !std::all_of(spacings.begin(), spacings.end(), is_even)) {
+        filter->weights = 0;
+        for (std::size_t i = 0; i < axes.size(); ++i) {
+          kernels::Difference1D& difference = filter->differences[i];
+          difference.weights = spacings[i].centred_weights(order, difference.boundary == Boundary::periodic);
+          filter->weights += length(difference.weights) / 3;
+        }
+        return;
+      }
+      filter->differences.clear();
       TapCollector collector(filter->stencil.window);
       for (std::size_t i = 0; i < axes.size(); ++i)
-        collector.add({axes[i]}, central_weights(accuracy, order, spacings[i].even()));
+        collector.add({axes[i]}, central_weights(accuracy, order, spacings[i].even(uneven_remedy)));
       filter->stencil.taps = collector.taps();
     });
   }
@@ -118,16 +137,16 @@ class FilterBuilder {
                                        describe(in_.axes[axis], axis), in_.shape[axis]);
     }
     for (const Index extent : in_.shape) filter_->stencil.window.push_back(AxisWindow::identity(extent));
-    filter_->one_sided = {axis, points, {}};
+    filter_->differences = {{axis, points, {}}};
     filter_->weights = points * points + (spacing.coordinates() ? in_.shape[axis] : 0);
     context_.when_known({spacing.coordinates()}, [=, filter = filter_] {
-      std::vector<double>& table = filter->one_sided->weights;
+      std::vector<double>& table = filter->differences[0].weights;
       if (accuracy == 2 && !spacing.if_even()) {
         table = spacing.gradient_weights();
         return;
       }
       table.clear();
-      const double step = spacing.even();
+      const double step = spacing.even(uneven_remedy);
       const std::vector<double> nodes = Coordinates::even(0, 1).values(points);
       for (const double node : nodes) {
         for (const double weight : difference_weights(nodes, node, 1)) table.push_back(weight / step);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <optional>
+#include <vector>
 
 #include "kernels/stencil/stencil.hpp"
 #include "stages/stage.hpp"
@@ -11,7 +11,7 @@ namespace miniapp::stages {
 
 struct Filter {
   kernels::Stencil stencil;
-  std::optional<kernels::Difference1D> one_sided;  // Takes the stencil's place.
+  std::vector<kernels::Difference1D> differences;  // If there are any, their sum takes the place of its weights.
   Index weights = 0;                               // How many there are, or will be, in any one table.
   bool keeps_units = false;
 };

@@ -43,7 +43,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
   const Array in = context.input(options["in"]);
   const Neighbourhood near(options, in);
   kernels::MovingWindow job{in, near.strided_window(), 0, measures_from(options), {}, {}, near.axes()};
-  job.fill = near.fill(job.window, context);
+  job.fill = near.settle_boundaries(job.window, context);
   if (is_single(in.dtype)) job.fill = static_cast<float>(job.fill);
   const Shape shape = result_shape(job.window);
   const std::vector<Axis> axes = result_axes(in.axes, job.window);
@@ -57,6 +57,7 @@ Task plan(const Node& node, const Stage& self, Context& context) {
     }
     if (kind == median_kind) {
       if (is_complex(in.dtype)) throw key.error("needs real values, but the input is {}", name_of(in.dtype));
+      near.limit_repetition(job.window);
       job.median = context.result(name, Array::make(inexact(in.dtype), shape, axes, in.units));
     } else if (kind == gather_kind) {
       Shape with_cells = shape;
@@ -80,8 +81,8 @@ Task plan(const Node& node, const Stage& self, Context& context) {
     for (const kernels::MovingWindow& piece : pieces) most = std::max(most, kernels::workspace_bytes(piece, variant));
     return most;
   };
-  task.tolerance = [=](std::size_t result, const Array& plain) {
-    if (wanted[result].kind >= median_kind) return kernels::Tolerance{};
+  task.tolerance = [=](std::size_t result, const Array& plain) -> Rounding {
+    if (wanted[result].kind >= median_kind) return {};
     const double largest = std::max(parallel::largest_finite(in), std::isfinite(job.fill) ? std::abs(job.fill) : 0);
     return tolerance_of(static_cast<Measure>(wanted[result].kind), plain.dtype,
                         static_cast<double>(cell_count(job.window)), largest);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "core/progress.hpp"
 #include "core/text.hpp"
@@ -27,9 +28,24 @@ void check_column(const Node& reference, const Array& array, const std::vector<i
   }
 }
 
+// Columns along one axis must have matching coordinates. Those along differently named axes are separate tables.
+void check_rows(const std::vector<io::Output>& columns, Context& context) {
+  std::vector<Frame> frames;
+  for (const io::Output& column : columns) {
+    if (column.array.rank() != 1) continue;
+    const std::string& name = column.array.axes[0].name;
+    const auto frame = std::find_if(frames.begin(), frames.end(), [&](const Frame& known) {
+      return name.empty() || known.axes[0].name.empty() || same_axis_name(name, known.axes[0].name);
+    });
+    (frame == frames.end() ? frames.emplace_back() : *frame).pair_with(column.array, 0);
+  }
+  for (const Frame& frame : frames) context.check_coordinates(frame);
+}
+
 std::vector<io::Output> outputs_of(const Node& arrays, const std::string& extension, bool is_hdf5, Courier& courier,
                                    Context& context) {
   std::vector<io::Output> outputs;
+  std::set<std::string> names;
   for (const auto& [key, reference] : named_entries(arrays)) {
     const std::string name(arrays.is_map() ? key.text() : expression::name_in_reference(key.text()));
     const Array array = context.input(reference);
@@ -38,13 +54,13 @@ std::vector<io::Output> outputs_of(const Node& arrays, const std::string& extens
     } else if (!is_hdf5 && !outputs.empty()) {
       throw reference.error("is a second array, and a {} file holds one; write another file, or .h5", extension);
     }
-    const bool is_taken = std::any_of(outputs.begin(), outputs.end(),
-                                      [&name = name](const io::Output& output) { return output.name == name; });
-    if (is_taken || name.empty() || (is_hdf5 && (name == "." || name.find('/') != std::string::npos))) {
+    if (!names.insert(name).second || name.empty() ||
+        (is_hdf5 && (name == "." || name.find('/') != std::string::npos))) {
       throw key.error("is taken, or cannot name a dataset; choose names with arrays: {{name: reference}}");
     }
     outputs.push_back(courier.add(name, array));
   }
+  if (extension == ".csv") check_rows(outputs, context);
   return outputs;
 }
 

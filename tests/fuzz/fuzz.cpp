@@ -35,7 +35,7 @@ void read_some(io::Reader& reader, unsigned choices) {
     if (!entry.obstacle.empty() || targets.size() == 3) continue;
     if ((choices & 1U) != 0) entry.source.slice = expression::parse_slice("..., ::-2");
     if ((choices & 2U) != 0) entry.source.dtype = DType::int32;
-    const Array array = reader.request(entry.source);
+    const Array array = reader.request(entry.source).array;
     targets.push_back({array.dtype, rooms.emplace_back(to_size(array.size_bytes())).data(), array.strides});
   }
   reader.read(targets);

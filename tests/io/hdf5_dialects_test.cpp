@@ -120,7 +120,7 @@ TEST_F(Hdf5, OpenPmdMeshesHaveUnitsCoordinatesAndConstants) {
   expect_read("{from: E/x, decode: false, slice: '1'}", "(x: 3) float32", "[3, 4, 5]");
   expect_read("E/y", "(z: 2, x: 3) float64", "6");
   EXPECT_TRUE(holds(reading("E/x") + "  - compute: {x: 'coord(r, x)'}\n  - expect: {in: x, equals: [5.5, 6.5, 7.5]}"));
-  EXPECT_EQ(planned(reading("E/x"), "r").units, "m kg s-3 A-1");
+  EXPECT_EQ(planned(reading("E/x"), "r").units.text, "m kg s-3 A-1");
 }
 
 // These are read without the library, so their place in the right file must be found.

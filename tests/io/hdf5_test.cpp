@@ -93,11 +93,11 @@ TEST_F(Hdf5, LabelsSurviveWritingAndReading) {
   const expression::Arrays& arrays = plan.scope->arrays;
   EXPECT_EQ(describe(arrays.at("C")), "(x_1: 4, 4) float64");
   EXPECT_EQ(describe(arrays.at("mask")), "(i: 4) bool");
-  EXPECT_EQ(arrays.at("x").units, "deg");
+  EXPECT_EQ(arrays.at("x").units.text, "deg");
   EXPECT_EQ(arrays.at("x").axes[0].coordinates->exact(3), (Index{1} << 60) + 3);
   const std::vector<Axis>& axes = arrays.at("C").axes;
   EXPECT_TRUE(axes[0].periodic && !axes[0].component && axes[1].component && !axes[1].coordinates);
-  EXPECT_EQ(axes[0].coordinates->units, "deg");
+  EXPECT_EQ(axes[0].coordinates->units.text, "deg");
   EXPECT_EQ(axes[0].coordinates->bounds(1), (std::array<double, 2>{90, 180}));
   EXPECT_EQ(arrays.at("part").axes[0].coordinates->values(2), (std::vector<double>{315, 135}));
   EXPECT_TRUE(holds(

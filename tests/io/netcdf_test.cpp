@@ -47,7 +47,8 @@ TEST_F(ClassicNetcdf, EachVersionIsDecodedAndLabelledOrRefusedIfCutShort) {
                       "  - expect: {in: r, equals: [[4, 6], [1, 3]]}"));
     EXPECT_TRUE(holds(reading("'@levels'") + "  - expect: {in: r, equals: [4, -5]}"));
     const Array t = planned(reading("t"), "r");
-    EXPECT_EQ(describe(t) + t.units + t.axes[0].coordinates->units, "(time: 2, x: 3) float32Kdays since 2000");
+    EXPECT_EQ(describe(t) + t.units.text + t.axes[0].coordinates->units.text,
+              "(time: 2, x: 3) float32Kdays since 2000");
     EXPECT_EQ(t.axes[0].coordinates->exact(1), 20);
     EXPECT_THAT(refusal(reading("label")), says({"text"}));
     EXPECT_THAT(refusal(reading("tme")), says({"did you mean \"time\""}));

@@ -38,15 +38,21 @@ TEST_F(Series, PartsJoinInNaturalOrderWithTheirCoordinates) {
 }
 
 TEST_F(Series, AnyAxisOrANewOne) {
-  dump(1, "[2, 1]");
-  dump(2, "[2, 1]", "float32", "days");
+  for (const int number : {1, 2}) {
+    run_deck(fmt::format(R"(stages:
+  - generate: {{shape: [2, 1], dims: [t, x], dtype: float32, arrays: {{u: 10 * {0} + t}}}}
+  - write: {{file: "s[a].{0}.h5", arrays: [u]}})",
+                         number));
+  }
   EXPECT_TRUE(holds(reading("concat: -1") + "  - expect: {in: r, equals: [[10, 20], [11, 21]]}"));
   EXPECT_TRUE(holds(reading("stack: run", "{from: u, slice: '::-1, 0'}") +
                     "  - expect: {in: r, equals: [[11, 10], [21, 20]]}"));
   EXPECT_EQ(describe(planned(reading("stack: run", "{from: u, dims: [a, b]}"), "r")), "(run: 2, a: 2, b: 1) float32");
-  EXPECT_THAT(run_deck("stages:\n" + reading("concat: x")).warnings, says({"different coordinates on axis \"t\""}));
-  EXPECT_THAT(run_deck("stages:\n" + reading("concat: t")).warnings, says({"gets no coordinates", "s[a].2.h5"}));
   EXPECT_THAT(refusal(reading("stack: t")), says({"exit 2", "use concat"}));
+  dump(2, "[2, 1]");
+  EXPECT_THAT(run_deck("stages:\n" + reading("concat: t")).warnings, says({"gets no coordinates", "s[a].2.h5"}));
+  dump(1, "[2, 1]", "float32", "days");
+  EXPECT_THAT(refusal(reading("concat: t")), says({"exit 1", "\"days\" in s[a].1.h5", "\"s\" in s[a].2.h5"}));
 }
 
 TEST_F(Series, TablesJoinToo) {
@@ -56,6 +62,84 @@ TEST_F(Series, TablesJoinToo) {
       "  - read: {file: [b.csv, a.csv], arrays: [y], stack: file}\n  - expect: {in: y, equals: [[5.5, 7], [2, 4]]}"));
   EXPECT_THAT(refusal("  - read: {file: c*.csv, arrays: [y], concat: 0}"),
               says({"exit 1", "no file matches \"c*.csv\""}));
+}
+
+// Files of u[t, x], whose values are the file's `number`.
+class DatedSeries : public InFolder {
+ protected:
+  struct File {
+    int number;
+    std::string times = "t";
+    std::string time_units = "days since 2000-01-01";
+    std::string units = "K";
+    std::string places = "x";
+  };
+
+  static void dump(const File& file) {
+    run_deck(fmt::format(R"(stages:
+  - generate: {{shape: [2, 3], dims: [t, x], arrays: {{u: {0}, times: {1}, places: {4}}}}}
+  - label: {{in: "times[:, 0]", units: {2}, out: times}}
+  - label: {{in: u, coords: {{t: times, x: "places[0]"}}, units: {3}, out: u}}
+  - write: {{file: m{0}.nc, arrays: [u]}})",
+                         file.number, file.times, file.time_units, file.units, file.places));
+  }
+
+  static std::string reading(const std::string& options, const std::string& arrays = "[u]") {
+    return fmt::format("  - read: {{file: 'm*.nc', arrays: {}, {}}}\n", arrays, options);
+  }
+};
+
+TEST_F(DatedSeries, TimesAreConvertedAndPutInOrder) {
+  dump({1, "12 * t", "hours since 2000-02-01"});
+  dump({2});
+  EXPECT_TRUE(holds(reading("concat: t", "{u: u, as_array: t}") + R"yaml(
+  - compute: {t: "coord(u, t)"}
+  - expect: {in: "u[:, 0]", equals: [2, 2, 1, 1]}
+  - expect: {in: "t[:, 0]", equals: [0, 1, 31, 31.5]}
+  - expect: {in: as_array, equals: [0, 1, 31, 31.5]})yaml"));
+  EXPECT_THAT(refusal("  - read: {file: [m1.nc, m2.nc], arrays: [u], concat: t}"), says({"run backwards"}));
+  dump({1, "t + 1"});
+  EXPECT_THAT(refusal(reading("concat: t")), says({"repeat", "m1.nc", "m2.nc"}));
+}
+
+TEST_F(DatedSeries, StackTakesScalarTimesAndDropsTimesThatDiffer) {
+  dump({1, "t + 9"});
+  dump({2});
+  EXPECT_FALSE(planned(reading("stack: run"), "u").axes[1].coordinates);
+  EXPECT_TRUE(holds(reading("stack: day", "{u: {slice: '0'}}") + R"yaml(
+  - compute: {r: "u + 10 * coord(u, day)"}
+  - expect: {in: "r[:, 0]", equals: [2, 91]})yaml"));
+}
+
+TEST_F(DatedSeries, FilesInOtherUnitsOrOnOtherGridsAreRefused) {
+  dump({1});
+  for (const char* units : {"degC", "null"}) {
+    dump({2, "t + 2", "days since 2000-01-01", units});
+    EXPECT_THAT(refusal(reading("concat: t")), says({"exit 1", "\"K\"", "m1.nc", "m2.nc"}));
+  }
+  dump({2, "t + 2", "days since 2000-01-01", "kelvin", "2 - x"});
+  EXPECT_THAT(refusal(reading("concat: t")), says({"exit 1", "do not match", "m1.nc", "m2.nc"}));
+}
+
+TEST_F(DatedSeries, AnAttributeIsTheFirstFilesAndAnAbsentArrayMayBeSkipped) {
+  dump({1});
+  run_deck("stages: [compute: {other: 1}, write: {file: m2.nc, arrays: [other]}]");
+  dump({3, "t + 2"});
+  EXPECT_THAT(refusal(reading("concat: t")), says({"m2.nc", "missing: skip"}));
+  const std::string skipping = reading("concat: t, missing: skip", "{u: u, format: '/@miniapp_format'}");
+  EXPECT_TRUE(holds(skipping + "  - expect: {in: 'u[:, 0]', equals: [1, 1, 3, 3]}"));
+  EXPECT_EQ(planned(skipping, "format").size(), 1);
+}
+
+TEST_F(Series, TablesMustBeSavedAlike) {
+  const auto joining = [](const char* second, const char* column) {
+    put("1.csv", "a;b\n1.5;2\n");
+    put("2.csv", second);
+    return fmt::format("  - read: {{file: '*.csv', arrays: {{r: {}}}, concat: 0}}\n", column);
+  };
+  EXPECT_THAT(refusal(joining("a;b\n1,500;2\n", "a")), says({"decimal mark", "1.csv", "2.csv"}));
+  EXPECT_THAT(refusal(joining("b;a\n3;4\n", "0")), says({"header", "1.csv", "2.csv"}));
+  EXPECT_TRUE(holds(joining("b;a\n3;4\n", "a") + "  - expect: {in: r, equals: [1.5, 4]}"));
 }
 
 }  // namespace

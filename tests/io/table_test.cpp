@@ -83,12 +83,6 @@ TEST_F(Table, ARowOfUnitsIsSkippedWithAWarning) {
       says({"1 row(s) of text"}));
 }
 
-TEST_F(Table, ARowOfTotalsDrawsAWarningUnlessItIsSlicedOff) {
-  const std::string bytes = "site,y\na,1\nb,2\nTotal,3\n";
-  EXPECT_THAT(run_deck("stages:\n" + reading(bytes, "y")).warnings, says({"t.csv:4", "Total", ":-1"}));
-  EXPECT_EQ(run_deck("stages:\n" + reading(bytes, "{from: y, slice: ':-1'}")).warnings, "");
-}
-
 TEST_F(Table, AmbiguitiesAreNamed) {
   EXPECT_THAT(refusal(reading("depth\n1,5\n2,5\n", "0")), says({"t.csv:2", "decimal comma"}));
   EXPECT_THAT(refusal(reading("a\tb\n1,234\t5\n", "a")), says({"t.csv:2", "thousands"}));
@@ -119,6 +113,62 @@ TEST_F(Table, LongGzippedFilesReadWholeOrAreRefused) {
   EXPECT_TRUE(holds(reading(packed, "i") +
                     "  - generate: {shape: [1e5], dims: [i], arrays: {w: i}}\n  - expect: {in: r, equals: w}"));
   EXPECT_THAT(refusal(reading(packed.substr(0, packed.size() / 2), "i")), says({"exit 1", "t.csv", "truncated"}));
+}
+
+TEST_F(Table, NoRowIsDroppedForWantOfANumber) {
+  EXPECT_TRUE(reads("day,v\n2020-01-01,\n2020-01-02,\n2020-01-03,3\n", "v", "[nan, nan, 3]"));
+  EXPECT_TRUE(reads("v\n1\n\"\"\n\n3\n", "v", "[1, nan, 3]"));
+  EXPECT_TRUE(reads("a,v\nnull,None\n1,2\n3,NULL\n", "v", "[nan, 2, nan]"));
+  EXPECT_THAT(refusal(reading("v\n<0.1\n2\n3\n", "v")), says({"exit 1", "t.csv:2", "<0.1"}));
+  EXPECT_TRUE(reads("t,v\ns,m/s\n1,2\n3,4\n", "v", "[2, 4]"));
+}
+
+TEST_F(Table, ARowThatStartsLikeACommentIsNotLost) {
+  const std::string wells = "name,v\nfirst,1\n#2 well,2\n# a remark\nthird,3\n";
+  EXPECT_THAT(refusal(reading(wells, "v")), says({"t.csv:3", "comment"}));
+  EXPECT_TRUE(reads(wells, "v", "[1, 3]", ", comment: '#'"));
+  EXPECT_TRUE(reads("name,v\nfirst,1\n#2 well,2\nthird,3\n", "v", "[1, 2, 3]", ", comment: none"));
+  EXPECT_TRUE(reads("a,v\n1,1\n#SPILL!,2\n#4,4\n3,3\n", "v", "[1, 2, 3]"));
+}
+
+TEST_F(Table, ALastRowOfTotalsNeedsADecision) {
+  for (const char* label : {"Total", "SUM:", "mean", "Average"}) {
+    const std::string bytes = fmt::format("v,name\n1,a\n2,b\n3,{}\n", label);
+    EXPECT_THAT(refusal(reading(bytes, "v")), says({"exit 1", "t.csv:4", "skip_footer: 1"}));
+    EXPECT_TRUE(reads(bytes, "v", "[1, 2]", ", skip_footer: 1"));
+    EXPECT_TRUE(reads(bytes, "v", "[1, 2, 3]", ", skip_footer: 0"));
+    EXPECT_TRUE(reads(bytes, "{from: v, slice: ':-1'}", "[1, 2]"));
+  }
+}
+
+TEST_F(Table, AHeaderMayBeOfNumbers) {
+  EXPECT_TRUE(reads("2019,2020\n5,6\n7,8\n", "'2020'", "[6, 8]"));
+  const std::string from_pandas = "0,1\n5,6\n7,8\n";
+  EXPECT_TRUE(reads(from_pandas, "'1'", "[6, 8]"));
+  EXPECT_THAT(refusal(reading(from_pandas, "1")), says({"header: true", "header: false"}));
+  EXPECT_TRUE(reads(from_pandas, "1", "[6, 8]", ", header: true"));
+  EXPECT_TRUE(reads(from_pandas, "1", "[1, 6, 8]", ", header: false"));
+}
+
+TEST_F(Table, ARowMayLackOnlyCellsThatNoRowFills) {
+  EXPECT_THAT(refusal(reading("a,b,c\n1,2,3\n4,5\n6,7,8\n", "a")), says({"t.csv:3", "2 cells"}));
+  EXPECT_TRUE(reads("a,b\n1,2,\n4,5\n6,7,\n", "b", "[2, 5, 7]"));
+}
+
+TEST_F(Table, LongIntegersAreExactOrRefused) {
+  const std::string ids = "id\n1234567890123456789\n2\n";
+  EXPECT_THAT(refusal(reading(ids, "id")), says({"t.csv:2", "dtype: int64"}));
+  EXPECT_TRUE(reads(ids, "{from: id, dtype: float64}", "[1.234567890123456789e18, 2]"));
+  EXPECT_TRUE(reads("id\n9007199254740993.0\n", "{from: id, dtype: int64}", "[9007199254740993]"));
+}
+
+TEST_F(Table, QuotesInHeadingsAndTheUnicodeMinus) {
+  EXPECT_TRUE(reads("\"size 5\"\"\",b\n\u22121.5e\u22121,2\n3,4\n", "'size 5\"'", "[-0.15, 3]"));
+}
+
+TEST_F(Table, AnArrayWithNoCellsWritesNoRows) {
+  run_deck("stages: [generate: {shape: [1e11, 0], arrays: {u: 1}}, write: {file: u.csv, arrays: [u]}]");
+  EXPECT_TRUE(std::filesystem::is_empty("u.csv"));
 }
 
 }  // namespace

@@ -50,8 +50,12 @@ double statistic_of(S kind, std::vector<std::pair<double, double>> points, Index
     case S::std: return std::sqrt(var);
     case S::min: return points.front().first;
     case S::max: return points.back().first;
-    default: return (points[n / 2].first + points[(n - 1) / 2].first) / 2;
+    default: break;
   }
+  std::size_t middle = 0;
+  long double cumulative = points[0].second;
+  while (2 * cumulative < weight) cumulative += points[++middle].second;
+  return 2 * cumulative == weight ? (points[middle].first + points[middle + 1].first) / 2 : points[middle].first;
 }
 
 void check(Binning job, const std::vector<S>& kinds, double tolerance) {

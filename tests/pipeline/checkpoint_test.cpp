@@ -52,10 +52,11 @@ stages:
   - write: {file: all.npy, arrays: [all]}
   - write: {file: r.npy, arrays: [r]}
   - write: {file: small.npy, arrays: [small]}
-  - write: {file: lines.csv, arrays: [t, bend, logs]})yaml";
+  - write: {file: t.npy, arrays: [t]}
+  - write: {file: lines.csv, arrays: [bend, logs]})yaml";
   const auto take_results = [] {
     std::vector<std::string> files;
-    for (const char* name : {"all.npy", "r.npy", "small.npy", "lines.csv"}) {
+    for (const char* name : {"all.npy", "r.npy", "small.npy", "t.npy", "lines.csv"}) {
       files.push_back(get(name));
       EXPECT_TRUE(fs::remove(name)) << name;
     }
@@ -66,7 +67,7 @@ stages:
     settings.variant = variant;
     run_deck(deck, settings);
     const std::vector<std::string> want = take_results();
-    for (int stop = 1; stop < 18 + 3 + 2 + 1; ++stop) ASSERT_THAT(one_step(deck, settings), says({"exit 75"})) << stop;
+    for (int stop = 1; stop < 19 + 3 + 2 + 1; ++stop) ASSERT_THAT(one_step(deck, settings), says({"exit 75"})) << stop;
     ASSERT_EQ(one_step(deck, settings), "no error");
     EXPECT_TRUE(take_results() == want);
     EXPECT_TRUE(fs::is_empty("saved"));
@@ -167,16 +168,22 @@ TEST_F(Checkpoints, NeverTakeThePlaceOfAnotherFile) {
               says({"exit 2", "needs its own"}));
 }
 
-TEST_F(Checkpoints, WarnOfAFreshStartAndOfALostResult) {
-  const std::string deck =
-      "checkpoint: {file: state.h5}\nstages: [compute: {u: 1}, write: {file: a.h5, arrays: [u]}, compute: {v: u}]";
+TEST_F(Checkpoints, OutliveAForgottenRestart) {
+  one_step(shifting);
+  const std::string saved = get("state.h5");
+  EXPECT_THAT(error_from([&] { run_deck(shifting); }), says({"exit 1", "state.h5", "--restart"}));
+  EXPECT_EQ(get("state.h5"), saved);
+}
+
+TEST_F(Checkpoints, DoNotGoOnWithoutAnEarlierResult) {
+  const std::string deck = R"(checkpoint: {file: state.h5}
+stages: [compute: {u: 1}, write: {file: u.npy, arrays: [u]}, compute: {v: u}])";
   one_step(deck);
-  EXPECT_THAT(run_deck(deck).warnings, says({"starting afresh", "--restart"}));
-  EXPECT_FALSE(fs::exists("state.h5"));
   one_step(deck);
-  one_step(deck);
-  fs::remove("a.h5");
-  EXPECT_THAT(finish(deck).warnings, says({"a.h5", "is gone"}));
+  fs::rename("u.npy", "moved.npy");
+  EXPECT_THAT(one_step(deck), says({"exit 1", "u.npy", "gone"}));
+  fs::rename("moved.npy", "u.npy");
+  EXPECT_EQ(one_step(deck), "no error");
 }
 
 TEST_F(Checkpoints, BadOptionsAreRefused) {

@@ -64,7 +64,7 @@ TEST(CloudStage, AnInfiniteWeightReachesOnlyCellsWithAShare) {
 
 TEST(CloudStage, RefusesWhatNeedsNgp) {
   const std::string x = list_of("x", {"1"});
-  EXPECT_THAT(refuses(x, "bin: {axes: [{of: x, bins: 2}], method: cic, out: {count: r}}"),
+  EXPECT_THAT(refuses(x, "bin: {axes: [{of: x, bins: 2, range: [0, 1]}], method: cic, out: {count: r}}"),
               says({"exit 2", "needs method: ngp"}));
   EXPECT_THAT(refuses(x, "bin: {axes: [{of: x, edges: [0, 2]}], method: tsc, out: {weight: r}}"),
               says({"exit 2", "even cells"}));
@@ -163,7 +163,7 @@ TEST_F(FftStage, GivesTheAxisBackEvenThroughAFile) {
 TEST_F(FftStage, RefusesUnevenCoordinates) {
   EXPECT_THAT(refuses(list_of("u", {"1", "2", "4"}) + "\n  - label: {in: u, coords: {i: [0, 1, 3]}, out: u}",
                       "fft: {in: u, out: r}"),
-              says({"exit 2", "not evenly spaced", "spacing"}));
+              says({"exit 2", "spacing", "not even", "sample"}));
 }
 
 TEST(SolveStage, TakesWallsAndSpacingFromTheAxes) {

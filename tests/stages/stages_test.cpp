@@ -38,9 +38,7 @@ TEST(StencilStage, DifferencesTakeTheirSpacingFromCoordinates) {
   EXPECT_TRUE(filters("kernel: derivative, steps: 2, spacing: 2", "0.5", ", coords: {x: u}"));
   EXPECT_TRUE(filters("kernel: derivative", "[-7.5, 2, 4, 6, -4.5]", ", periodic: [x]"));
   EXPECT_TRUE(filters("kernel: laplacian, accuracy: 4, boundary: valid", "[8]", ", coords: {x: {step: 0.5}}"));
-  EXPECT_THAT(
-      refusal(squares + "  - label: {in: u, coords: {x: u}, out: u}\n  - stencil: {in: u, kernel: laplacian, out: r}"),
-      says({"deck.yaml:4:", "evenly"}));
+  EXPECT_TRUE(filters("kernel: laplacian, boundary: valid", "0", ", coords: {x: u}"));
 }
 
 TEST(StencilStage, ValidStepsShrinkAndKeepCoordinates) {
@@ -90,20 +88,17 @@ TEST(BinStage, InputsBroadcastAndOnlySelectedPointsSetTheRange) {
   - compute: {keep: u < 5}
   - bin: {axes: [{of: u, bins: 2}], value: v, weight: v, where: keep, out: {sum: s, cell: c, median: m}}
   - expect: {in: s, equals: [10, 5]}
-  - expect: {in: m, equals: 1.5}
+  - expect: {in: m, equals: 2}
   - expect: {in: c, equals: [[0, 0, 1, -1, -1], [0, 0, 1, -1, -1]]})"));
 }
 
-TEST(Stages, WarnOnceOfPointsLeftOutAndOfShiftedCoordinates) {
+TEST(Stages, WarnOnceOfPointsLeftOut) {
   pipeline::Settings settings;
   settings.repeat = 3;
-  const DeckRun run =
-      run_deck("stages:\n" + squares + R"(  - bin: {axes: [{of: u, bins: 3, range: [0, 9]}], out: {count: n}}
-  - compute: {same: n - n}
-  - compute: {shifted: "n[1:] - n[:-1]"})",
-               settings);
-  EXPECT_THAT(run.warnings, says({"deck.yaml:3:5: warning: bin: 1 of 5 points", "deck.yaml:5:5: warning: compute:"}));
-  EXPECT_EQ(std::count(run.warnings.begin(), run.warnings.end(), '\n'), 2);
+  const DeckRun run = run_deck(
+      "stages:\n" + squares + R"(  - bin: {axes: [{of: u, bins: 3, range: [0, 9]}], out: {count: n}})", settings);
+  EXPECT_THAT(run.warnings, says({"deck.yaml:3:5: warning: bin: 1 of 5 points"}));
+  EXPECT_EQ(std::count(run.warnings.begin(), run.warnings.end(), '\n'), 1);
 }
 
 TEST(ExpectStage, NamesTheFirstDifferenceAndTheWorst) {

@@ -139,15 +139,14 @@ TEST(WindowStage, LargeArraysGoASlabAtATime) {
   }
 }
 
-TEST(MatrixStage, TakesEitherShapeAndWarnsOfAsymmetry) {
+TEST(MatrixStage, TakesEitherShapeAndRefusesAsymmetry) {
   EXPECT_TRUE(gives("matrix: {in: 'u[:, 1:]', out: {trace: r}}", "13"));
   EXPECT_TRUE(holds(R"(
   - generate: {shape: [4], dims: [k], dtype: int32, arrays: {m: 1 + (k % 3 == 0)}}
   - matrix: {in: m, out: {eigenvalues: w, eigenvectors: v}}
   - expect: {in: w, equals: [1, 3]}
   - expect: {in: v, equals: [0.70710678, 0.70710678, -0.70710678, 0.70710678], atol: 1e-8})"));
-  EXPECT_THAT(run_deck("stages:" + grid + "  - matrix: {in: 'u[:, 1:]', out: {eigenvalues: w}}").warnings,
-              says({"1 of 1", "not symmetric"}));
+  EXPECT_THAT(refuses("matrix: {in: 'u[:, 1:]', out: {eigenvalues: w}}"), says({"exit 1", "1 of 1", "not symmetric"}));
   EXPECT_THAT(refuses("matrix: {in: u, out: {trace: r}}"), says({"exit 2", "(2, 3)", "3 x 3"}));
 }
 

@@ -44,6 +44,7 @@ class Records {
 StoredType marker_of(const File& file, const BinaryLayout& given) {
   StoredType best;
   int most = 0;
+  bool is_tied = false;  // With the other byte order.
   for (const StoredType marker : {StoredType{'i', 4, false}, {'i', 4, true}, {'i', 8, false}, {'i', 8, true}}) {
     if (given.knows_endian && marker.big_endian != given.type.big_endian) continue;
     constexpr int enough = 16;
@@ -51,8 +52,14 @@ StoredType marker_of(const File& file, const BinaryLayout& given) {
     int count = 0;
     while (count < enough && !records.at_end() && !records.next().empty()) ++count;
     if (count > 0 && records.at_end()) count = enough;
-    if (count > most) best = marker;
-    most = std::max(most, count);
+    if (count == most && marker.bytes == best.bytes) is_tied = true;
+    if (count <= most) continue;
+    best = marker;
+    most = count;
+    is_tied = false;
+  }
+  if (most > 0 && is_tied && given.type.bytes > 1) {
+    throw data_error("its record markers read the same in both byte orders; give endian: little or endian: big");
   }
   if (most > 0) return best;
   throw data_error(

@@ -103,7 +103,13 @@ const std::byte* GzipChunks::read(const Id& dataset, const std::vector<hsize_t>&
     packed.resize(std::max<std::size_t>(size, is_shuffled_ ? plain_size : 0));
   }
   std::uint32_t skipped = 0;
-  if (H5Dread_chunk(dataset, H5P_DEFAULT, corner.data(), &skipped, packed.data()) < 0 || skipped != 0) return nullptr;
+#if H5_VERS_MAJOR >= 2
+  std::size_t room = packed.size();
+  const herr_t status = H5Dread_chunk2(dataset, H5P_DEFAULT, corner.data(), &skipped, packed.data(), &room);
+#else
+  const herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, corner.data(), &skipped, packed.data());
+#endif
+  if (status < 0 || skipped != 0) return nullptr;
   lock.unlock();
 
   thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(

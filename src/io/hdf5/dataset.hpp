@@ -1,10 +1,12 @@
-// The numbers of an HDF5 dataset or attribute, or of what MATLAB or openPMD keep in one.
+// The datasets and attributes of an HDF5 file, as Variables.
 #pragma once
 
+#include "io/hdf5/scales.hpp"
 #include "io/variable.hpp"
 
 namespace miniapp::io::hdf5 {
 
-Opener opener_of(const std::string& path);
+Opener opener_of(const std::string& path,
+                 const std::shared_ptr<RecordCounts>& counts = std::make_shared<RecordCounts>());
 
 }  // namespace miniapp::io::hdf5

@@ -2,20 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "io/hdf5/objects.hpp"
 
 namespace miniapp::io::hdf5 {
 namespace {
-
-// Members are matched by name, and the library leaves one that it does not find unwritten.
-std::optional<std::pair<std::string, std::string>> complex_parts(const Id& compound) {
-  std::vector<std::string> names = member_names(compound);
-  std::sort(names.rbegin(), names.rend());
-  if (names != std::vector<std::string>{"r", "i"} && names != std::vector<std::string>{"real", "imag"}) return {};
-  return std::pair{names[0], names[1]};
-}
 
 std::optional<StoredType> plain_type(const Id& stored, const Elements& elements) {
   const Index bytes = elements.stored_bytes;
@@ -34,7 +24,7 @@ std::optional<StoredType> plain_type(const Id& stored, const Elements& elements)
 
 }  // namespace
 
-Elements::Elements(Id stored, const std::string& field) : memory(memory_type(dtype)) {
+Elements::Elements(Id stored, const std::string& field, bool is_pytables) : memory(memory_type(dtype)) {
   std::vector<std::string> path;
   for (std::string rest = field; !rest.empty(); rest.erase(0, path.back().size() + 1)) {
     const bool is_whole = H5Tget_member_index(stored, rest.c_str()) >= 0;
@@ -47,7 +37,7 @@ Elements::Elements(Id stored, const std::string& field) : memory(memory_type(dty
     shape.assign(extents.begin(), extents.end());
     stored = Id(H5Tget_super(stored));
   }
-  choose_dtype(stored);
+  choose_dtype(stored, is_pytables);
   if (path.empty() && shape.empty()) plain = plain_type(stored, *this);
 
   if (!shape.empty()) memory = Id(H5Tarray_create2(memory, static_cast<unsigned>(extents.size()), extents.data()));
@@ -58,22 +48,23 @@ Elements::Elements(Id stored, const std::string& field) : memory(memory_type(dty
   }
 }
 
-void Elements::choose_dtype(const Id& stored) {
+void Elements::choose_dtype(const Id& stored, bool is_pytables) {
   stored_bytes = static_cast<Index>(H5Tget_size(stored));
   const H5T_class_t kind = H5Tget_class(stored);
   if (kind == H5T_COMPOUND) {
     const auto parts = complex_parts(stored);
     if (!parts)
-      throw data_error("it is a compound of {}; pick one with {{from: ..., field: NAME}}",
-                       fmt::join(fields_of(stored), ", "));
+      throw NotNumbers(data_error("it is a compound of {}; pick one with {{from: ..., field: NAME}}",
+                                  fmt::join(fields_of(stored), ", ")));
     const Id part = member_type(stored, parts->first);
     dtype = H5Tget_size(part) <= (H5Tget_class(part) == H5T_FLOAT ? 4U : 2U) ? DType::complex64 : DType::complex128;
     memory = memory_type(dtype, parts->first, parts->second);
     return;
   }
-  if (kind == H5T_BITFIELD && stored_bytes == 1) {  // The bool of PyTables.
-    dtype = DType::boolean;
-    memory = Id(H5Tcopy(H5T_NATIVE_B8));
+  if (kind == H5T_BITFIELD && stored_bytes == 1) {  // PyTables stores bool so, and others store flags.
+    dtype = is_pytables ? DType::boolean : DType::int32;
+    is_unsigned = true;
+    memory = Id(H5Tcopy(is_pytables ? H5T_NATIVE_B8 : H5T_NATIVE_B32));
     return;
   }
   if (kind == H5T_FLOAT) {
@@ -84,8 +75,10 @@ void Elements::choose_dtype(const Id& stored) {
     const StoredType type{H5Tget_sign(stored) == H5T_SGN_NONE ? 'u' : 'i', stored_bytes};
     dtype = type.dtype();
     is_uint64 = type.is_uint64();
+    is_unsigned = type.kind == 'u';
   } else {
-    throw data_error("it holds {}, not numbers", kind == H5T_STRING ? "text" : "references, sequences or opaque bytes");
+    throw NotNumbers(
+        data_error("it holds {}, not numbers", kind == H5T_STRING ? "text" : "references, sequences or opaque bytes"));
   }
   // Read as int64, a uint64 that is too large would be clamped unseen.
   memory = is_uint64 ? Id(H5Tcopy(H5T_NATIVE_UINT64)) : memory_type(dtype);

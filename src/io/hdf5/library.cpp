@@ -1,5 +1,6 @@
 #include "io/hdf5/library.hpp"
 
+#include <algorithm>
 #include "core/text.hpp"
 
 namespace miniapp::io::hdf5 {
@@ -83,6 +84,24 @@ Id memory_type(DType dtype, const std::string& real, const std::string& imaginar
   return type;
 }
 
+std::vector<std::string> member_names(hid_t type) {
+  std::vector<std::string> names;
+  for (int i = 0; i < check(H5Tget_nmembers(type)); ++i) {
+    char* name = H5Tget_member_name(type, static_cast<unsigned>(i));
+    names.emplace_back(name == nullptr ? "" : name);
+    H5free_memory(name);
+  }
+  return names;
+}
+
+// Members are matched by name, and the library leaves one that it does not find unwritten.
+std::optional<std::pair<std::string, std::string>> complex_parts(hid_t compound) {
+  std::vector<std::string> names = member_names(compound);
+  std::sort(names.rbegin(), names.rend());
+  if (names != std::vector<std::string>{"r", "i"} && names != std::vector<std::string>{"real", "imag"}) return {};
+  return std::pair{names[0], names[1]};
+}
+
 Id make_space(const Shape& shape) {
   const std::vector<hsize_t> extents(shape.begin(), shape.end());
   return Id(shape.empty() ? H5Screate(H5S_SCALAR)
@@ -154,6 +173,15 @@ NumberAttribute number_attribute(hid_t object, const char* name) {
   if (!attribute) return result;
   const Id type(H5Aget_type(*attribute));
   const H5T_class_t kind = H5Tget_class(type);
+  if (const auto parts = kind == H5T_COMPOUND ? complex_parts(type) : std::nullopt) {
+    std::vector<std::complex<double>> values(to_size(size_of(*attribute)));
+    if (!values.empty())
+      check(H5Aread(*attribute, memory_type(DType::complex128, parts->first, parts->second), values.data()));
+    for (const std::complex<double> value : values) {
+      result.numbers.push_back(value.real());
+      result.imaginary_parts.push_back(value.imag());
+    }
+  }
   if ((kind != H5T_INTEGER && kind != H5T_FLOAT) || size_of(*attribute) == 0) return result;
   result.numbers.resize(to_size(size_of(*attribute)));
   check(H5Aread(*attribute, H5T_NATIVE_DOUBLE, result.numbers.data()));

@@ -64,6 +64,17 @@ Id create_file(const std::string& path, hsize_t user_block_bytes = 0);
 // As h5py has them: bool is an enum, and complex a compound of r and i.
 Id memory_type(DType dtype, const std::string& real = "r", const std::string& imaginary = "i");
 
+// Of a compound or an enum.
+std::vector<std::string> member_names(hid_t type);
+
+// The names of the real and the imaginary member, if the compound is a complex number.
+std::optional<std::pair<std::string, std::string>> complex_parts(hid_t compound);
+
+// Whether the root of the object's file has this attribute.
+inline bool file_has_attribute(hid_t object, const char* name) {
+  return H5Aexists_by_name(object, "/", name, H5P_DEFAULT) > 0;
+}
+
 // The properties of a plain dataset whose place in the file is settled when it is made.
 Id placed_at_once();
 

@@ -19,7 +19,8 @@ Id open_object(const Id& file, const std::string& path) {
   const auto elsewhere = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
     return std::filesystem::path(name).filename() == path;
   });
-  throw data_error("there is no such dataset; {}", suggest(elsewhere == names.end() ? path : *elsewhere, names));
+  throw Absent(
+      data_error("there is no such dataset; {}", suggest(elsewhere == names.end() ? path : *elsewhere, names)));
 }
 
 }  // namespace
@@ -41,24 +42,14 @@ Id open_item(const Id& file, const std::string& from) {
   if (at != std::string::npos && H5Lexists(file, from.c_str(), H5P_DEFAULT) <= 0) {
     const Id owner = open_object(file, at == 0 ? "/" : from.substr(0, at));
     const std::string name = from.substr(at + 1);
-    if (H5Aexists(owner, name.c_str()) <= 0) throw data_error("there is no attribute {}", quote(name));
+    if (H5Aexists(owner, name.c_str()) <= 0) throw Absent(data_error("there is no attribute {}", quote(name)));
     return Id(H5Aopen(owner, name.c_str(), H5P_DEFAULT));
   }
   Id object = open_object(file, from);
   if (text_attribute(object, "NAME").rfind(bare_dimension, 0) == 0) {
-    throw data_error("it is a dimension that has no values");
+    throw NotNumbers(data_error("it is a dimension that has no values"));
   }
   return object;
-}
-
-std::vector<std::string> member_names(hid_t type) {
-  std::vector<std::string> names;
-  for (int i = 0; i < check(H5Tget_nmembers(type)); ++i) {
-    char* name = H5Tget_member_name(type, static_cast<unsigned>(i));
-    names.emplace_back(name == nullptr ? "" : name);
-    H5free_memory(name);
-  }
-  return names;
 }
 
 Id member_type(hid_t type, const std::string& name) {
@@ -75,33 +66,6 @@ std::string file_name(hid_t object) {
 
 std::string path_of(hid_t object) {
   return queried_text([&](char* to, std::size_t n) { return H5Iget_name(object, to, n); });
-}
-
-std::vector<std::string> virtual_sources(const Id& dataset) {
-  const Id creation(H5Dget_create_plist(dataset));
-  std::size_t count = 0;
-  if (H5Pget_layout(creation) == H5D_VIRTUAL) check(H5Pget_virtual_count(creation, &count));
-  const std::filesystem::path own = file_name(dataset);
-  std::vector<std::string> files;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::string file =
-        queried_text([&](char* to, std::size_t n) { return H5Pget_virtual_filename(creation, i, to, n); });
-    const std::string name =
-        queried_text([&](char* to, std::size_t n) { return H5Pget_virtual_dsetname(creation, i, to, n); });
-    if ((file + name).find("%b") != std::string::npos) continue;  // A series, which ends where its files do.
-    const std::filesystem::path given = file == "." ? own.filename() : std::filesystem::path(file);
-    const auto holds_source = [&](const std::filesystem::path& path) {
-      return is_hdf5(path) && H5Lexists(open_file(path), name.c_str(), H5P_DEFAULT) > 0;
-    };
-    const std::vector<std::filesystem::path> places{own.parent_path() / given, given,
-                                                    own.parent_path() / given.filename()};
-    const auto found = std::find_if(places.begin(), places.end(), holds_source);
-    if (found == places.end()) {
-      throw data_error("it is a virtual dataset, and its source {} in {} is missing", quote(name), file);
-    }
-    files.push_back(*found);
-  }
-  return files;
 }
 
 }  // namespace miniapp::io::hdf5

@@ -15,11 +15,7 @@ Id open_item(const Id& file, const std::string& from);
 std::string file_name(hid_t object);
 std::string path_of(hid_t object);
 
-// The files that a virtual dataset draws on. Refuses one whose source is missing, which would read as fill values.
-std::vector<std::string> virtual_sources(const Id& dataset);
-
-// Of a compound or an enum.
-std::vector<std::string> member_names(hid_t type);
+// The type of one member of a compound.
 Id member_type(hid_t type, const std::string& name);
 
 }  // namespace miniapp::io::hdf5

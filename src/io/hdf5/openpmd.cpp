@@ -11,7 +11,7 @@
 namespace miniapp::io::hdf5::openpmd {
 namespace {
 
-bool is_in_openpmd_file(const Id& object) { return H5Aexists_by_name(object, "/", "openPMD", H5P_DEFAULT) > 0; }
+bool is_in_openpmd_file(const Id& object) { return file_has_attribute(object, "openPMD"); }
 
 // What has an attribute of the whole record: a scalar is its own record, and a vector's is the group above.
 Id record_with(const Id& component, const char* attribute) {
@@ -48,7 +48,7 @@ void apply_units(const Id& component, Variable& variable) {
     decoding.scale *= unit[0];
     decoding.offset *= unit[0];
     decoding.dtype = is_complex(variable.dtype) ? DType::complex128 : DType::float64;
-    variable.units.clear();
+    variable.units = {};
   }
   constexpr std::array bases{"m", "kg", "s", "A", "K", "mol", "cd"};
   const std::vector<double> powers = number_attribute(record_with(component, "unitDimension"), "unitDimension").numbers;
@@ -56,7 +56,21 @@ void apply_units(const Id& component, Variable& variable) {
   for (std::size_t b = 0; b < bases.size() && powers.size() == bases.size(); ++b) {
     if (powers[b] != 0) factors.push_back(powers[b] == 1 ? bases[b] : fmt::format("{}{}", bases[b], powers[b]));
   }
-  if (!factors.empty()) variable.units = fmt::format("{}", fmt::join(factors, " "));
+  if (!factors.empty()) variable.units = {fmt::format("{}", fmt::join(factors, " "))};
+}
+
+std::optional<Offset> offset_of(const Id& component) {
+  if (!is_in_openpmd_file(component)) return {};
+  const std::filesystem::path path = std::filesystem::path(path_of(component)).lexically_normal();
+  const std::string record = path.parent_path().filename();
+  const bool is_itself = record == "positionOffset" || record == "momentumOffset";
+  if (!is_itself && record != "position" && record != "momentum") return {};
+  const std::string offset =
+      is_itself ? path.string() : fmt::format("{}Offset/{}", path.parent_path().string(), path.filename().string());
+  if (H5Lexists(component, offset.c_str(), H5P_DEFAULT) <= 0) return {};
+  const Id object(H5Oopen(component, offset.c_str(), H5P_DEFAULT));
+  return Offset{offset, is_itself,
+                is_constant(object) && number_attribute(object, "value").numbers == std::vector{0.0}};
 }
 
 std::vector<Axis> mesh_axes(const Id& component, std::size_t rank) {
@@ -80,8 +94,7 @@ std::vector<Axis> mesh_axes(const Id& component, std::size_t rank) {
   if (has_modes) axes.push_back({"mode", {}, false, true});
   for (std::size_t a = 0; a < labels.size(); ++a) {
     Coordinates coordinates = Coordinates::even((offset[a] + position[a] * spacing[a]) * unit[a], spacing[a] * unit[a]);
-    if (labels[a] == "x" || labels[a] == "y" || labels[a] == "z" || labels[a] == "r")
-      coordinates.units = std::string("m");
+    if (labels[a] == "x" || labels[a] == "y" || labels[a] == "z" || labels[a] == "r") coordinates.units = {"m"};
     axes.push_back({labels[a], coordinates});
   }
   return axes;

@@ -34,10 +34,13 @@ std::vector<Entry> contents_of(const std::string& path) {
       continue;
     }
     const Id object(opened);
+    const std::optional<openpmd::Offset> offset = openpmd::offset_of(object);
+    const bool is_offset = offset && offset->is_itself;
     if (H5Iget_type(object) == H5I_DATASET && text_attribute(object, "NAME").rfind(bare_dimension, 0) != 0) {
-      for (const std::string& field : fields_of(Id(H5Dget_type(object)))) entries.push_back({Source{name, {}, field}});
+      for (const std::string& field : fields_of(Id(H5Dget_type(object))))
+        entries.push_back({Source{name, {}, field}, {}, is_offset});
     } else if (H5Iget_type(object) == H5I_GROUP && openpmd::is_constant(object)) {
-      entries.push_back({Source{name}});
+      entries.push_back({Source{name}, {}, is_offset});
     } else if (H5Iget_type(object) == H5I_GROUP) {
       add_numeric_attributes(object, name, entries);
     }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <list>
 #include <set>
 
@@ -22,7 +23,7 @@ bool same_number(double a, double b) { return a == b || (std::isnan(a) && std::i
 
 bool same_dual(const Dual* a, const Dual* b) {
   const auto members = [](const Dual& d) {
-    return std::tie(d.periodic, d.has_coordinates, d.has_bounds, d.start, d.step, d.units, d.calendar);
+    return std::tie(d.periodic, d.has_coordinates, d.has_bounds, d.start, d.step, d.units);
   };
   return a == b || (a != nullptr && b != nullptr && members(*a) == members(*b));
 }
@@ -30,7 +31,7 @@ bool same_dual(const Dual* a, const Dual* b) {
 bool same_coordinates(const std::optional<Coordinates>& a, const std::optional<Coordinates>& b, Index extent) {
   if (!a || !b) return !a && !b;
   if (!same_dual(a->dual.get(), b->dual.get())) return false;
-  if (a->units != b->units || a->calendar != b->calendar || bool(a->bounds) != bool(b->bounds)) return false;
+  if (!(a->units == b->units) || bool(a->bounds) != bool(b->bounds)) return false;
   for (Index i = 0; i < extent; ++i) {
     if (!same_number(a->at(i), b->at(i)) || (a->exact && b->exact && a->exact(i) != b->exact(i))) return false;
     if (a->bounds && a->bounds(i) != b->bounds(i)) return false;
@@ -38,12 +39,23 @@ bool same_coordinates(const std::optional<Coordinates>& a, const std::optional<C
   return true;
 }
 
+void write_units(hid_t dataset, const Units& units, const std::string& prefix = {}) {
+  if (!units.empty()) write_attribute(dataset, (prefix + "units").c_str(), units.text);
+  if (!units.calendar.empty()) write_attribute(dataset, (prefix + "calendar").c_str(), units.calendar);
+}
+
+// Without this attribute, CDO and GDAL would take NaN for a value and put it into their statistics.
+void declare_nan_missing(hid_t dataset, DType dtype) {
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  const Id attribute(H5Acreate2(dataset, "_FillValue", memory_type(dtype), make_space({1}), H5P_DEFAULT, H5P_DEFAULT));
+  check(H5Awrite(attribute, H5T_NATIVE_DOUBLE, &nan));
+}
+
 void write_dual(hid_t scale, const Dual& dual) {
   const char* cells = dual.has_bounds ? "cells" : dual.has_coordinates ? "points" : "bare";
   write_attribute(scale, "miniapp_dual_kind", fmt::format("{}{}", dual.periodic ? "periodic " : "", cells));
   check(H5LTset_attribute_double(scale, ".", "miniapp_dual_grid", std::array{dual.start, dual.step}.data(), 2));
-  if (!dual.units.empty()) write_attribute(scale, "miniapp_dual_units", dual.units);
-  if (!dual.calendar.empty()) write_attribute(scale, "miniapp_dual_calendar", dual.calendar);
+  write_units(scale, dual.units, "miniapp_dual_");
 }
 
 // Halves the slowest axes until a chunk is about a megabyte. So each is one run of the array.
@@ -91,9 +103,18 @@ class Writer {
     return Id(H5Dcreate2(file_, name.c_str(), type, space, link, creation, H5P_DEFAULT));
   }
 
-  static void fill(const Id& dataset, DType dtype, const void* elements) {
-    const Id type = memory_type(dtype);
-    if (elements != nullptr) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, elements));
+  // Writes row(0), row(1), ... a block at a time, so that a long axis needs no table of its own.
+  template <class Row>
+  static void fill(const Id& dataset, DType dtype, const Shape& shape, const std::function<Row(Index)>& row) {
+    constexpr Index block = 1 << 14;
+    std::vector<Row> rows;
+    for (Patch patch{Shape(shape.size()), shape}; patch.first[0] < shape[0]; patch.first[0] += block) {
+      patch.shape[0] = std::min(block, shape[0] - patch.first[0]);
+      rows.clear();
+      for (Index i = 0; i < patch.shape[0]; ++i) rows.push_back(row(patch.first[0] + i));
+      check(H5Dwrite(dataset, memory_type(dtype), make_space(patch.shape), make_space(shape, patch), H5P_DEFAULT,
+                     rows.data()));
+    }
   }
 
   // `wanted`, or with the first suffix that is free.
@@ -129,22 +150,17 @@ class Writer {
   void write_coordinates(const Dimension& dimension, const std::string& name) {
     const Coordinates& coordinates = *dimension.axis.coordinates;
     if (coordinates.exact) {
-      std::vector<Index> values;
-      for (Index i = 0; i < dimension.extent; ++i) values.push_back(coordinates.exact(i));
-      fill(dimension.scale, DType::int64, values.data());
+      fill(dimension.scale, DType::int64, {dimension.extent}, coordinates.exact);
     } else {
-      fill(dimension.scale, DType::float64, coordinates.values(dimension.extent).data());
+      fill(dimension.scale, DType::float64, {dimension.extent}, coordinates.at);
     }
-    if (!coordinates.units.empty()) write_attribute(dimension.scale, "units", coordinates.units);
-    if (!coordinates.calendar.empty()) write_attribute(dimension.scale, "calendar", coordinates.calendar);
+    write_units(dimension.scale, coordinates.units);
     if (coordinates.dual) write_dual(dimension.scale, *coordinates.dual);
     if (!coordinates.bounds) return;
 
-    std::vector<std::array<double, 2>> edges;
-    for (Index i = 0; i < dimension.extent; ++i) edges.push_back(coordinates.bounds(i));
     const std::string bounds_name = claim_name(name + "_bounds");
     Id bounds = create(bounds_name, DType::float64, {dimension.extent, 2});
-    fill(bounds, DType::float64, edges.data());
+    fill(bounds, DType::float64, {dimension.extent, 2}, coordinates.bounds);
     attach(bounds, {&dimension, &dimension_for({"bounds", {}}, 2, {&dimension})});
     write_attribute(dimension.scale, "bounds", bounds_name);
     bounds.close();
@@ -197,7 +213,8 @@ class Writer {
 
     Id dataset = request_.compress && array.rank() > 0 && array.size() > 0 ? compressed(output) : plain(output);
     attach(dataset, dimensions);
-    if (!array.units.empty()) write_attribute(dataset, "units", array.units);
+    write_units(dataset, array.units);
+    if (is_inexact(array.dtype) && !is_complex(array.dtype)) declare_nan_missing(dataset, array.dtype);
     if (std::count(kinds.begin(), kinds.end(), "plain") != length(kinds)) {
       write_attribute(dataset, axis_kinds, fmt::format("{}", fmt::join(kinds, " ")));
     }

@@ -61,17 +61,23 @@ void add_plain_blocks(const binary::File& file, std::vector<Block>& blocks) {
 
 }  // namespace
 
-std::vector<Block> find_blocks(const std::string& path, const std::string& encoding, const Dialect& dialect) {
-  Lines lines(path, encoding);
-  while (lines.number() + 1 < dialect.first_data_line && lines.next()) {
+std::vector<Block> find_blocks(const std::string& path, const TableHints& hints, const Dialect& dialect) {
+  Lines lines(path, hints.encoding);
+  const auto check_comment = [&](std::string_view line) { dialect.check_comment(line, lines); };
+  const bool has_header = !dialect.headings.empty() && !dialect.headings[0].is_comment;
+  const Index preamble = has_header ? dialect.headings[0].line : hints.skip_rows;
+  while (lines.number() + 1 < dialect.first_data_line) {
+    const std::optional<std::string_view> line = lines.next();
+    if (!line) break;
+    if (lines.number() > preamble && dialect.syntax.is_comment(*line)) check_comment(*line);
   }
   std::vector<Block> blocks{{lines.offset(), lines.number(), 0}};
-  if (lines.can_jump() && starts_number(dialect.separator) == 0) {
+  if (lines.can_jump() && starts_number(dialect.syntax.separator) == 0) {
     add_plain_blocks(binary::File(path), blocks);
     lines.jump(blocks.back().offset, blocks.back().lines_before);
   }
   Index row_count = blocks.back().first_row;
-  for (Rows rows(lines, dialect.separator); rows.next();) {
+  for (Rows rows(lines, dialect.syntax, check_comment); rows.next();) {
     ++row_count;
     if (lines.offset() - blocks.back().offset >= block_bytes)
       blocks.push_back({lines.offset(), lines.number(), row_count});

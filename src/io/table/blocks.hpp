@@ -15,6 +15,6 @@ struct Block {
 };
 
 // The last is where the table ends.
-std::vector<Block> find_blocks(const std::string& path, const std::string& encoding, const Dialect& dialect);
+std::vector<Block> find_blocks(const std::string& path, const TableHints& hints, const Dialect& dialect);
 
 }  // namespace miniapp::io::table

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
+#include <cmath>
 #include "io/table/dialect.hpp"
 #include "io/table/rows.hpp"
 
@@ -14,13 +16,16 @@ namespace miniapp::io::table {
 
 class PlainRow {
  public:
-  PlainRow(const Dialect& dialect, std::size_t columns)
-      : separator_(dialect.separator),
+  // Only the first `used` of the columns may hold anything.
+  PlainRow(const Dialect& dialect, std::size_t columns, std::size_t used)
+      : separator_(dialect.syntax.separator),
         applies_(dialect.decimal == '.' && std::string_view(",;|\t ").find(separator_) != std::string_view::npos),
-        cells_(columns) {}
+        cells_(columns) {
+    for (std::size_t c = used; c < columns; ++c) cells_[c].must_be_empty = true;
+  }
 
   void want(std::size_t column) {
-    applies_ = applies_ && column < cells_.size();
+    applies_ = applies_ && column < cells_.size() && !cells_[column].must_be_empty;
     if (applies_) cells_[column].is_wanted = true;
   }
 
@@ -40,12 +45,12 @@ class PlainRow {
       while (is_padding(*at)) ++at;
       if (cell.is_wanted) {
         const auto [rest, status] = fast_float::from_chars(at, end, cell.value);
-        if (status != std::errc{}) return 0;
+        if (status != std::errc{} || (std::abs(cell.value) >= 0x1p53 && may_be_changed(at, rest, cell.value))) return 0;
         for (at = rest; is_padding(*at) && separator != blanks;) ++at;
       } else {
         if (separator == blanks && ends_line(*at)) return 0;
         for (; !ends_cell(*at) && !ends_line(*at); ++at) {
-          if (*at == '"' || *at == '#') return 0;
+          if (*at == '"' || *at == '#' || cell.must_be_empty) return 0;
         }
       }
     }
@@ -57,8 +62,14 @@ class PlainRow {
  private:
   struct Cell {
     bool is_wanted = false;
+    bool must_be_empty = false;
     double value = 0;
   };
+
+  // Whether a large number is written as an integer, or has overflowed.
+  static bool may_be_changed(const char* begin, const char* end, double value) {
+    return std::isinf(value) || std::none_of(begin, end, [](char c) { return c == '.' || c == 'e' || c == 'E'; });
+  }
 
   char separator_;
   bool applies_;

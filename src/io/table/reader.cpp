@@ -5,10 +5,11 @@
 #include "core/progress.hpp"
 #include "core/text.hpp"
 #include "io/table/blocks.hpp"
+#include "io/table/cells.hpp"
+#include "io/table/columns.hpp"
 #include "io/table/plain_row.hpp"
 #include "io/table/rows.hpp"
 #include "io/tasks.hpp"
-#include "io/unicode.hpp"
 #include "io/values.hpp"
 
 namespace miniapp::io {
@@ -19,24 +20,26 @@ class TableReader : public Reader {
  public:
   TableReader(const std::string& path, const TableHints& hints, Warn warn)
       : path_(path),
-        encoding_(hints.encoding),
+        hints_(hints),
         dialect_(find_dialect(path, hints)),
-        warn_(std::move(warn)),
-        widest_(dialect_.columns) {
-    if (!dialect_.headings.empty()) widest_ = std::max(widest_, dialect_.headings.front().names.size());
-    blocks_ = find_blocks(path, encoding_, dialect_);
-    row_count_ = blocks_.back().first_row;
+        finder_(path, dialect_, std::move(warn)),
+        widest_(finder_.widest()),
+        used_(std::min(dialect_.used_columns, widest_)),
+        blocks_(find_blocks(path, hints, dialect_)),
+        row_count_(blocks_.back().first_row - hints.skip_footer.value_or(0)) {
+    if (row_count_ < 0)
+      throw data_error("{} has {} rows, fewer than skip_footer leaves out", path, blocks_.back().first_row);
   }
 
-  Array request(const Source& source) override {
+  Found request(const Source& source) override {
     if (!source.field.empty()) throw deck_error("a table has no fields; name the column with \"from\"");
     const Array whole = Array::make(source.dtype.value_or(DType::float64), {row_count_});
     std::vector<Selection> taken;
     const Array part = slice(whole, source.slice, &taken);
     const std::size_t axis =
         to_size(std::find(part.shape.begin(), part.shape.end(), taken[0].count) - part.shape.begin());
-    columns_.push_back({find_column(source.from), source, taken[0], axis, taken[0]});
-    return part.like(part.dtype);
+    columns_.push_back({finder_.find(source), source, taken[0], axis, taken[0]});
+    return {part.like(part.dtype)};
   }
 
   // Takes the blocks from the file in turn, and parses them in parallel.
@@ -53,7 +56,7 @@ class TableReader : public Reader {
     while (first < end && !is_wanted(end - 1)) --end;
     if (first == end) return;
 
-    Text text(path_, encoding_);
+    Text text(path_, hints_.encoding);
     std::string ahead;
     const auto take = [&](std::string& part, Index bytes) {
       part = ahead;
@@ -65,30 +68,35 @@ class TableReader : public Reader {
     };
     std::vector<std::string> parts(to_size(threads()));
     for (Index rest = blocks_[first].offset; rest > 0; rest -= block_bytes) take(parts[0], std::min(rest, block_bytes));
+    std::vector<Widths> widths(parts.size());
     for_each_task(
         static_cast<Index>(end - first), threads(),
-        [&](std::size_t thread, Index b) { read_block(parts[thread], first + to_size(b), targets); },
+        [&](std::size_t thread, Index b) { read_block(parts[thread], first + to_size(b), targets, widths[thread]); },
         [&](std::size_t thread, Index b) {
           take(parts[thread], blocks_[first + to_size(b + 1)].offset - blocks_[first + to_size(b)].offset);
         });
+    for (const Widths& other : widths) widths[0].include(other);
+    const auto [cells, line] = widths[0].narrowest;
+    if (cells < widths[0].most_filled) throw wrong_width(line, cells);
   }
 
-  std::vector<Entry> contents() const override {
-    std::vector<std::string> names = likeliest_names();
-    while (!names.empty() && names.back().empty()) names.pop_back();
-    std::vector<Entry> entries(std::min(std::max(dialect_.filled_columns, names.size()), widest_));
-    for (std::size_t c = 0; c < entries.size(); ++c) {
-      const bool is_named = c < names.size() && !names[c].empty() && !parse_integer(names[c]) && is_utf8(names[c]) &&
-                            std::count(names.begin(), names.end(), names[c]) == 1;
-      entries[c].source.from = is_named ? names[c] : std::to_string(c);
-      if (c < dialect_.is_numeric.size() && !dialect_.is_numeric[c]) entries[c].obstacle = "it holds text, not numbers";
-    }
-    return entries;
-  }
+  std::vector<Entry> contents() const override { return finder_.contents(); }
+  TableStyle table_style() const override { return finder_.style(); }
 
   Index workspace_bytes() const override { return threads() * std::min(blocks_.back().offset, block_bytes); }
 
  private:
+  // A row may lack the empty cells at its end, but only if no row has a value there.
+  struct Widths {
+    std::pair<std::size_t, Index> narrowest{SIZE_MAX, 0};  // The cells and the line of that row.
+    std::size_t most_filled = 0;
+
+    void include(const Widths& other) {
+      narrowest = std::min(narrowest, other.narrowest);
+      most_filled = std::max(most_filled, other.most_filled);
+    }
+  };
+
   struct Column {
     std::size_t position;
     Source source;
@@ -118,13 +126,13 @@ class TableReader : public Reader {
   Index threads() const { return threads_for(length(blocks_) - 1, block_bytes); }
   Error changed() const { return data_error("{} has changed since the run began; run again", path_); }
 
-  void read_block(std::string_view part, std::size_t block, const std::vector<Target>& targets) const {
+  void read_block(std::string_view part, std::size_t block, const std::vector<Target>& targets, Widths& widths) const {
     Lines lines(path_, part, blocks_[block].lines_before);
-    Rows rows(lines, dialect_.separator);
-    PlainRow plain(dialect_, widest_);
+    Rows rows(lines, dialect_.syntax);
+    PlainRow plain(dialect_, widest_, used_);
     for (const Column& column : columns_) plain.want(column.position);
     const Index begin = blocks_[block].first_row;
-    const Index end = blocks_[block + 1].first_row;
+    const Index end = std::min(blocks_[block + 1].first_row, row_count_);
     const std::vector<WholeColumn> wholes = as_whole_columns(targets, begin, end);
     for (Index row = begin; row < end; ++row) {
       const std::size_t bytes = row + 1 < row_count_ ? plain.parse(lines.ahead()) : 0;
@@ -135,10 +143,10 @@ class TableReader : public Reader {
         lines.pass(bytes, 1);
       } else {
         if (!rows.next()) throw changed();
-        store_row(rows, row, targets);
+        store_row(rows, row, targets, widths);
       }
     }
-    if (rows.next()) throw changed();
+    if (end == blocks_[block + 1].first_row && rows.next()) throw changed();
     for (const Column& column : columns_) progress.done += column.requested.count / (length(blocks_) - 1);
   }
 
@@ -171,131 +179,98 @@ class TableReader : public Reader {
     return true;
   }
 
-  void store_row(const Rows& rows, Index row, const std::vector<Target>& targets) const {
+  void store_row(const Rows& rows, Index row, const std::vector<Target>& targets, Widths& widths) const {
+    const Cells& cells = rows.cells();
+    const bool is_blank = cells.size() == 1 && cells[0].empty();
+    bool is_checked = is_blank;
     for (std::size_t c = 0; c < columns_.size(); ++c) {
-      const std::optional<Index> at = columns_[c].offset_of(row, targets[c]);
+      const Column& column = columns_[c];
+      const std::optional<Index> at = column.offset_of(row, targets[c]);
       if (!at) continue;
-      store_cell(rows, columns_[c], targets[c], *at);
-      if (row + 1 == row_count_) warn_of_totals(rows);
-    }
-  }
-
-  // The line nearest to the data, unless that looks like a row of units below a full header.
-  std::vector<std::string> likeliest_names() const {
-    const std::vector<Heading>& headings = dialect_.headings;
-    if (headings.empty()) return {};
-    const bool has_units = headings.size() > 1 && !headings[1].is_comment && headings[1].line + 1 == headings[0].line &&
-                           std::count(headings[1].names.begin(), headings[1].names.end(), "") == 0;
-    return headings[has_units ? 1 : 0].names;
-  }
-
-  // By its exact name, else by its name in any case, however its accents are composed.
-  std::optional<std::size_t> find_in(const Heading& heading, const std::string& name) const {
-    for (const bool exact : {true, false}) {
-      const auto matches = [&](const std::string& n) { return exact ? n == name : folded(n) == folded(trim(name)); };
-      const auto found = std::find_if(heading.names.begin(), heading.names.end(), matches);
-      if (found == heading.names.end()) continue;
-      if (std::any_of(found + 1, heading.names.end(), matches)) {
-        throw data_error("{}:{}: two columns are called {}; give the column's number, from 0", path_, heading.line,
-                         quote(name));
+      if (!std::exchange(is_checked, true)) {
+        if (row + 1 == row_count_) refuse_summary(rows);
+        note_width(rows, widths);
       }
-      return to_size(found - heading.names.begin());
-    }
-    return std::nullopt;
-  }
-
-  std::size_t find_column(const std::string& name) const {
-    const std::vector<Heading>& headings = dialect_.headings;
-    const std::optional<Index> number = parse_integer(name);
-    if (number && to_size(*number) < widest_) {
-      if (!headings.empty() && headings.front().holds_numbers) {
-        throw data_error(
-            "{}:{}: this line mixes numbers and text, so it may be a header or a damaged row; mend it, "
-            "or pass it with skip_rows: {}",
-            path_, headings.front().line, headings.front().line);
+      if (!is_blank && !has_cell_in_place(cells.size(), column.position)) throw wrong_width(rows.line(), cells.size());
+      const std::string_view cell = column.position < cells.size() ? cells[column.position] : "";
+      try {
+        store_cell(cell, column.source.dtype.has_value(), targets[c], *at);
+      } catch (const Error& error) {
+        throw rows.error(fmt::format("column {} holds {}: {}", quote(column.source.from), quote(cell), error.what()));
       }
-      return to_size(*number);
     }
-    for (const Heading& heading : headings) {
-      const std::optional<std::size_t> position = find_in(heading, name);
-      if (!position) continue;
-      const auto below = std::count_if(headings.begin(), headings.end(),
-                                       [&](const Heading& h) { return h.line > heading.line && !h.is_comment; });
-      if (below > 0)
-        warn_(fmt::format("{}: {} row(s) of text below the header on line {} skipped", path_, below, heading.line));
-      return *position;
-    }
-    if (number) throw data_error("{} has no column {}; its {} columns are numbered from 0", path_, *number, widest_);
-    if (headings.empty()) {
-      throw data_error("{} has no column {}: no line above line {} names its {} columns; give a number, from 0", path_,
-                       quote(name), dialect_.first_data_line, widest_);
-    }
-    if (!std::all_of(headings.front().names.begin(), headings.front().names.end(), is_utf8)) {
-      throw data_error(
-          "{}:{}: there is no column {}, and this header is not UTF-8; give an encoding, such as windows-1252", path_,
-          headings.front().line, quote(name));
-    }
-    throw data_error("{}:{}: there is no column {}; {}", path_, headings.front().line, quote(name),
-                     suggest(name, headings.front().names));
   }
 
-  void warn_of_totals(const Rows& last) const {
-    const std::string label = lower_case(last.cells().front());
-    if (label != "total" && label != "totals" && label != "grand total" && label != "sum") return;
-    warn_(fmt::format("{}:{}: the last row, {}, is read as data; if it is not, leave it out with slice: \":-1\"", path_,
-                      last.line(), quote(last.cells().front())));
+  void refuse_summary(const Rows& last) const {
+    const auto label = std::find_if(last.cells().begin(), last.cells().end(), is_summary_label);
+    if (label == last.cells().end() || hints_.skip_footer == 0) return;
+    throw last.error(
+        fmt::format("the last row is labelled {}, so it may not be data; leave it out with skip_footer: {}, or keep it "
+                    "with skip_footer: 0",
+                    quote(*label), hints_.skip_footer.value_or(0) + 1));
   }
 
   // A row of another width may have its cells under the wrong names.
-  void check_width(const Rows& rows, std::size_t position) const {
-    const Cells& cells = rows.cells();
-    bool fits = position < cells.size();
-    if (dialect_.separator == blanks) {
-      const bool text_follows =
-          position < dialect_.leading_numeric_columns && dialect_.leading_numeric_columns < widest_;
-      fits = fits && (cells.size() == widest_ || text_follows);
-    } else if (cells.size() > widest_) {
-      fits = fits && std::all_of(cells.begin() + Index(widest_), cells.end(), [](auto cell) { return cell.empty(); });
-    }
-    if (!fits) {
-      throw rows.error(
-          fmt::format("the row has {} cells where the table has {}; the file may be cut short, or a text "
-                      "may need quotes",
-                      cells.size(), widest_));
-    }
+  Error wrong_width(Index line, std::size_t cells) const {
+    return data_error(
+        "{}:{}: the row has {} cells where the table has {}; the file may be cut short, a text may need quotes, or a "
+        "footer may need skip_footer",
+        path_, line, cells, widest_);
   }
 
-  void store_cell(const Rows& rows, const Column& column, const Target& target, Index at) const {
-    check_width(rows, column.position);
-    const std::string_view cell = rows.cells()[column.position];
+  // Between blanks, the text that follows the leading numbers may have any number of words.
+  bool has_cell_in_place(std::size_t cells, std::size_t position) const {
+    const std::size_t leading = dialect_.leading_numeric_columns;
+    const bool text_follows =
+        position < leading && leading < widest_ && cells >= std::min(dialect_.filled_columns, leading + 1);
+    return dialect_.syntax.separator != blanks || cells == widest_ || (text_follows && position < cells);
+  }
+
+  void note_width(const Rows& rows, Widths& widths) const {
+    if (dialect_.syntax.separator == blanks) return;
+    const Cells& cells = rows.cells();
+    std::size_t filled = cells.size();
+    while (filled > 0 && cells[filled - 1].empty()) --filled;
+    if (filled > widest_ || cells.size() < used_) throw wrong_width(rows.line(), cells.size());
+    widths.include({{cells.size(), rows.line()}, filled});
+  }
+
+  void store_cell(std::string_view cell, bool has_dtype, const Target& target, Index at) const {
     const DType dtype = target.dtype;
-    try {
-      if (column.source.dtype && cell.find_first_not_of("+-0123456789") == std::string_view::npos) {
-        if (const std::optional<Index> integer = parse_integer(cell))
-          return store_integer(*integer, dtype, target.first, at);
-      }
-      std::optional<double> number = cell_number(cell, dialect_.decimal);
-      if (!number && is_missing(cell)) number = std::numeric_limits<double>::quiet_NaN();
-      if (!number) {
-        throw data_error("it is not a number with the decimal mark \"{}\"; mend or empty it, or give \"decimal\"",
-                         dialect_.decimal);
-      }
-      if (!is_inexact(dtype) && !parse_integer(fmt::format("{}", *number))) {
-        throw data_error("it is not an integer, as dtype {} needs", name_of(dtype));
-      }
-      store_number(*number, dtype, target.first, at);
-    } catch (const Error& error) {
-      throw rows.error(fmt::format("column {} holds {}: {}", quote(column.source.from), quote(cell), error.what()));
+    std::optional<double> number = cell_number(cell, dialect_.decimal);
+    if (!number && is_missing(cell)) number = std::numeric_limits<double>::quiet_NaN();
+    if (!number) {
+      throw data_error("it is not a number with the decimal mark \"{}\"; mend or empty it, or give \"decimal\"",
+                       dialect_.decimal);
     }
+    if (is_inexact(dtype) && !(std::abs(*number) >= 0x1p24)) return store_number(*number, dtype, target.first, at);
+    const std::string text = in_c_spelling(cell, dialect_.decimal);
+    if (!is_inexact(dtype)) {
+      const std::optional<Index> integer = parse_integer(text);
+      if (!integer) throw data_error("it is not an integer below 2^63, as dtype {} needs", name_of(dtype));
+      return store_integer(*integer, dtype, target.first, at);
+    }
+    const std::size_t first_digit = text.find_first_of("123456789");
+    if (std::isinf(*number) && first_digit != std::string::npos) throw data_error("it is too large for float64");
+    const bool is_integer_text = text.find_first_not_of("+-0123456789") == std::string::npos;
+    const double held = std::abs(is_single(dtype) ? static_cast<float>(*number) : *number);
+    if (is_integer_text && (is_single(dtype) || !has_dtype) &&
+        fmt::format("{:.0f}", held) != text.substr(first_digit)) {
+      throw data_error(
+          "{} would change this integer; give dtype: int64 to keep it, or dtype: float64 to allow rounding",
+          name_of(dtype));
+    }
+    store_number(*number, dtype, target.first, at);
   }
 
   std::string path_;
-  std::string encoding_;
+  TableHints hints_;
   Dialect dialect_;
-  Warn warn_;
+  ColumnFinder finder_;
   std::size_t widest_;
-  Index row_count_ = 0;
+  std::size_t used_;           // Every row must have this many cells.
   std::vector<Block> blocks_;  // And where the last one ends.
+  Index row_count_;            // Without the footer.
   std::vector<Column> columns_;
 };
 

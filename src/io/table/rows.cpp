@@ -1,9 +1,9 @@
 #include "io/table/rows.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/text.hpp"
+#include "io/table/cells.hpp"
 
 namespace miniapp::io::table {
 namespace {
@@ -19,7 +19,7 @@ std::size_t closing_quote(std::string_view text, std::size_t opening) {
 
 }  // namespace
 
-bool split(std::string_view text, char separator, Cells& cells) {
+bool Syntax::split(std::string_view text, Cells& cells) const {
   const auto separates = [&](char c) { return separator == blanks ? is_blank(c) : c == separator; };
   cells.clear();
   for (std::size_t at = 0; at <= text.size(); ++at) {
@@ -35,48 +35,35 @@ bool split(std::string_view text, char separator, Cells& cells) {
   return true;
 }
 
-bool is_comment(std::string_view line) {
+bool Syntax::is_comment(std::string_view line) const {
   line = trim(line);
-  if (line.empty() || line[0] != '#') return false;
-  // What a spreadsheet writes for a failed formula is a cell, and must not drop its row unseen.
-  constexpr std::array<std::string_view, 7> failures{"#N/A",  "#DIV/0!", "#VALUE!", "#NUM!",
-                                                     "#REF!", "#NAME?",  "#NULL!"};
-  return std::none_of(failures.begin(), failures.end(),
-                      [&](std::string_view f) { return line.substr(0, f.size()) == f; });
+  return has_comments && !line.empty() && line[0] == '#' && !starts_with_spreadsheet_error(line);
 }
 
-bool is_missing(std::string_view cell) {
-  if (cell.size() > 4) return false;
-  const std::string word = lower_case(cell);
-  return word.empty() || word == "na" || word == "n/a" || word == "#n/a";
-}
-
-std::optional<double> cell_number(std::string_view cell, char decimal) {
-  if (decimal == '.') {
-    if (const std::optional<double> number = parse_number(cell)) return number;
-  } else if (cell.find('.') != std::string_view::npos) {
-    return std::nullopt;
-  }
-  std::string text(cell);
-  for (char& c : text) c = c == decimal ? '.' : c == 'D' || c == 'd' ? 'e' : c;
-  return parse_number(text);
+bool holds_something(std::string_view line, const Cells& cells) {
+  return std::any_of(cells.begin(), cells.end(), [](std::string_view cell) { return !cell.empty(); }) ||
+         (!cells.empty() && line.find('"') != std::string_view::npos);
 }
 
 bool Rows::next() {
   while (const std::optional<std::string_view> text = lines_.next()) {
     line_ = lines_.number();
-    if (is_comment(*text)) continue;
-    if (!split(*text, separator_, cells_)) {
+    if (syntax_.is_comment(*text)) {
+      if (on_comment_) on_comment_(*text);
+      continue;
+    }
+    if (!syntax_.split(*text, cells_)) {
       joined_ = *text;
       for (bool closed = false; !closed;) {
         const std::optional<std::string_view> more = lines_.next();
         if (!more || joined_.size() > Lines::longest) throw error("a quote that opens here is never closed");
         joined_.append("\n").append(*more);
-        closed = closing_quote(std::string("\"").append(*more), 0) != std::string::npos &&
-                 split(joined_, separator_, cells_);
+        closed =
+            closing_quote(std::string("\"").append(*more), 0) != std::string::npos && syntax_.split(joined_, cells_);
       }
+      return true;
     }
-    if (std::any_of(cells_.begin(), cells_.end(), [](std::string_view cell) { return !cell.empty(); })) return true;
+    if (holds_something(*text, cells_)) return true;
   }
   return false;
 }

@@ -1,4 +1,4 @@
-// The rows of a table, cut into cells, and the numbers in cells.
+// The rows of a table, cut into cells.
 #pragma once
 
 #include <optional>
@@ -15,21 +15,27 @@ inline constexpr char blanks = ' ';
 
 using Cells = std::vector<std::string_view>;
 
-// Cuts `text` into trimmed cells, without their quotes. Returns false if it ends inside quotes.
-bool split(std::string_view text, char separator, Cells& cells);
+// How lines are cut into cells.
+struct Syntax {
+  char separator = ',';
+  bool has_comments = true;  // Whether "#" starts one.
 
-bool is_comment(std::string_view line);
+  // Cuts `text` into trimmed cells, without their quotes. Returns false if it ends inside quotes.
+  bool split(std::string_view text, Cells& cells) const;
 
-// Empty, NA, and the like.
-bool is_missing(std::string_view cell);
+  bool is_comment(std::string_view line) const;
+};
 
-// With `decimal` as the decimal mark. Fortran's 1.0D+03 is a number too.
-std::optional<double> cell_number(std::string_view cell, char decimal);
+// A line that has nothing but separators is no row. One that has an empty cell in quotes is a row of missing values.
+bool holds_something(std::string_view line, const Cells& cells);
 
 // The rows that hold something.
 class Rows {
  public:
-  Rows(Lines& lines, char separator) : lines_(lines), separator_(separator) {}
+  using OnComment = std::function<void(std::string_view line)>;
+
+  Rows(Lines& lines, const Syntax& syntax, OnComment on_comment = {})
+      : lines_(lines), syntax_(syntax), on_comment_(std::move(on_comment)) {}
 
   bool next();
   const Cells& cells() const { return cells_; }
@@ -38,7 +44,8 @@ class Rows {
 
  private:
   Lines& lines_;
-  char separator_;
+  Syntax syntax_;
+  OnComment on_comment_;
   Index line_ = 0;
   Cells cells_;
   std::string joined_;  // A row whose quoted cell spans lines.

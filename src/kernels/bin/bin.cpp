@@ -275,7 +275,7 @@ Index workspace_bytes(const Binning& job, Variant variant) {
   if (job.cloud != Cloud::ngp) return bytes + clouds_workspace_bytes(job, variant);
   if (job.collect && wants_counts_alone(job)) bytes += job.cells() * Index{sizeof(Index)};
   if (needs_own_cells(job)) bytes += job.points() * Index{sizeof(Index)};
-  if (job.wants(S::median)) bytes += median_workspace_bytes(job.points(), job.cells());
+  if (job.wants(S::median)) bytes += median_workspace_bytes(job);
   if (is_of_vectors(job)) return bytes + vectors_workspace_bytes(job, variant);
   const Fields fields = fields_for(job);
   const Index copies = copies_for(job, Sums::size(fields, 1, 1), variant);

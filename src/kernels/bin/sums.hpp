@@ -141,9 +141,10 @@ inline constexpr Index byte_counter_padding = 128;
 Index count_on_gpu(const Points& points, const View<Index*>& counts);
 Index gpu_count_workspace_bytes(Index points, Index cells);
 
-// The median of each cell, from the cells recorded in `points` and the counts in the first copy of `records`.
+// The weighted median of each cell, from the cells recorded in `points`. The first copy of `records` starts with each
+// cell's count and, where there are weights, their sum.
 using Medians = View<double*, Kokkos::LayoutStride>;
 void find_medians(const Points& points, const View<double***>& records, const Medians& medians, Variant variant);
-Index median_workspace_bytes(Index points, Index cells);
+Index median_workspace_bytes(const Binning& job);
 
 }  // namespace miniapp::kernels::binning

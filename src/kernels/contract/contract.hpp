@@ -26,7 +26,7 @@ class Contraction {
   // The workspace is at most the size of the result, or this if that is more.
   static constexpr Index least_budget_bytes = Index{32} << 20;
 
-  // `out` is contiguous, and of the dtype that the operands promote to.
+  // `out` is contiguous, and of the dtype that the operands promote to or a wider one.
   Contraction(const std::vector<Labelled>& operands, const Labelled& out, Index least_budget = least_budget_bytes);
 
   void run(Variant variant) const;

@@ -42,6 +42,14 @@ class BlockMachine {
   void map(const Function& function) {
     apply(function, get<A>(step_->a), get<B>(step_->b), get<C>(step_->c));
   }
+  template <class A, class Function>
+  void check(const Function& function) const {
+    report(function, get<A>(step_->a));
+  }
+  template <class A, class B, class Function>
+  void check(const Function& function) const {
+    report(function, get<A>(step_->a), get<B>(step_->b));
+  }
   template <class T>
   void load() {
     const T* values = operand().block(operand().template elements<const T>(), first_, count_, result<T>());
@@ -67,7 +75,6 @@ class BlockMachine {
       for (Index i = 0; i < n; ++i) positions[done + i] = at + i * stride;
     });
   }
-  const Code& code() const { return code_; }
 
  private:
   // `where` on the bits of real numbers. With a condition, GCC 12 loads only the chosen side, and for AVX-512 branches.
@@ -102,6 +109,15 @@ class BlockMachine {
   template <class Function, class... Arguments>
   void apply(const Function& function, const Arguments*... arguments) {
     each(result<decltype(function(*arguments...))>(), function, arguments...);
+  }
+
+  template <class Function, class... Arguments>
+  void report(const Function& function, const Arguments*... arguments) const {
+    const Index count = count_;
+    int faults = no_fault;
+#pragma omp simd reduction(| : faults)
+    for (Index i = 0; i < count; ++i) faults |= function(arguments[i]...);
+    code_.report(faults);
   }
 
   // A whole block has a length that the compiler knows.

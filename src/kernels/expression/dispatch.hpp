@@ -3,7 +3,8 @@
 // A Machine holds values for some elements at once, and offers:
 //   value_bytes, has_bulky          the widest type and the operations it is built for
 //   map<A[, B[, C]]>(function)      result = function(a[, b[, c]]), for arguments of those types
-//   load<T>(), store<T>(), fill(T), position(), code()
+//   check<A[, B]>(function)         reports the Fault bits that function(a[, b]) returns
+//   load<T>(), store<T>(), fill(T), position()
 #pragma once
 
 #include "kernels/expression/arithmetic.hpp"
@@ -18,6 +19,10 @@ struct Code {
   View<const Operand*> operands;
   View<int> fault;
   Index elements;
+
+  KOKKOS_FORCEINLINE_FUNCTION void report(int faults) const {
+    if (faults != no_fault) Kokkos::atomic_fetch_or(&fault(), faults);
+  }
 };
 
 void evaluate_plain(const Code& code);
@@ -88,20 +93,62 @@ KOKKOS_FORCEINLINE_FUNCTION void execute_bulky(const Instruction& step, Machine&
     MINIAPP_BINARY(hypot, floats, std::hypot(a, b));
     case Op::uniform: return machine.template map<Index, Index>([](Index a, Index b) { return np::uniform(a, b); });
     case Op::normal: return machine.template map<Index, Index>([](Index a, Index b) { return np::normal(a, b); });
-    case Op::exponent:
-      return with_kind<Machine, integers>(step.type, [&](auto zero) {
-        machine.template map<decltype(zero)>([&](decltype(zero) a) {
-          if (a < 0) Kokkos::atomic_fetch_or(&machine.code().fault(), 1);
-          return a;
-        });
-      });
     default: return;
+  }
+}
+
+// Whether the integer type To holds `x`, once any fraction is dropped.
+template <class To, class From>
+KOKKOS_FORCEINLINE_FUNCTION bool holds(From x) {
+  if constexpr (is_complex_v<From>) {
+    return holds<To>(x.real());
+  } else if constexpr (std::is_integral_v<From>) {
+    return static_cast<To>(x) == x;
+  } else {
+    constexpr auto limit = static_cast<From>(std::uint64_t{1} << (8 * sizeof(To) - 1));
+    return x >= -limit && x < limit;
+  }
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION int overflow_of(T exact) {
+  return holds<std::int32_t>(exact) ? no_fault : int32_overflow;
+}
+
+// Tests the arguments of a cast to an integer, of an integer power, or of int32 arithmetic.
+template <class Machine>
+KOKKOS_FORCEINLINE_FUNCTION void check(const Instruction& step, Machine& machine) {
+  using I = std::int32_t;
+  switch (step.op) {
+    case Op::add: return machine.template check<I, I>([](I a, I b) { return overflow_of(Index{a} + b); });
+    case Op::subtract: return machine.template check<I, I>([](I a, I b) { return overflow_of(Index{a} - b); });
+    case Op::multiply: return machine.template check<I, I>([](I a, I b) { return overflow_of(Index{a} * b); });
+    case Op::floor_divide:
+      return machine.template check<I, I>([](I a, I b) { return overflow_of(b == -1 ? -Index{a} : 0); });
+    case Op::negate:
+    case Op::abs: return machine.template check<I>([](I a) { return overflow_of(-Index{a}); });
+    case Op::cast:
+      return with_kind<Machine, numbers>(step.type, [&](auto from) {
+        using From = decltype(from);
+        const bool narrow = step.result_type == DType::int32;
+        machine.template check<From>(
+            [=](From a) { return (narrow ? holds<I>(a) : holds<Index>(a)) ? no_fault : cast_out_of_range; });
+      });
+    default:
+      if constexpr (Machine::has_bulky) {
+        if (step.type == DType::int64)
+          return machine.template check<Index, Index>([](Index, Index b) { return b < 0 ? negative_power : no_fault; });
+        machine.template check<I, I>([](I a, I b) {
+          return b < 0 ? int{negative_power} : overflow_of(arithmetic::power_by_squaring(static_cast<double>(a), b));
+        });
+      }
   }
 }
 
 template <class Machine>
 KOKKOS_FORCEINLINE_FUNCTION void execute(const Instruction& step, Machine& machine) {
   namespace np = arithmetic;
+  if (step.checked) check(step, machine);
   switch (step.op) {
     case Op::load:
       return with_kind<Machine, anything>(step.type, [&](auto zero) { machine.template load<decltype(zero)>(); });

@@ -86,6 +86,15 @@ class LaneMachine {
     const Values c = fetch(step_.c);
     each([&](int l) { return function(get<A>(latest_, l), get<B>(b, l), get<C>(c, l)); });
   }
+  template <class A, class Function>
+  KOKKOS_FORCEINLINE_FUNCTION void check(const Function& function) const {
+    report([&](int l) { return function(get<A>(latest_, l)); });
+  }
+  template <class A, class B, class Function>
+  KOKKOS_FORCEINLINE_FUNCTION void check(const Function& function) const {
+    const Values b = fetch(step_.b);
+    report([&](int l) { return function(get<A>(latest_, l), get<B>(b, l)); });
+  }
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION void load() {
     const View<const T*> elements = operand().template elements<const T>();
@@ -107,7 +116,6 @@ class LaneMachine {
   KOKKOS_FORCEINLINE_FUNCTION void position() {
     if constexpr (value_bytes >= sizeof(Index)) at_positions([](Index at) { return at; });
   }
-  KOKKOS_FORCEINLINE_FUNCTION const Code& code() const { return code_; }
 
  private:
   struct Values {
@@ -158,6 +166,14 @@ class LaneMachine {
     for (int l = 0; l < Count; ++l) {
       latest_.piece[l / words_per_piece].word[l % words_per_piece] = resize<Word>(value_of_lane(l));
     }
+  }
+
+  template <class Function>
+  KOKKOS_FORCEINLINE_FUNCTION void report(const Function& faults_of_lane) const {
+    int faults = no_fault;
+    MINIAPP_UNROLL
+    for (int l = 0; l < Count; ++l) faults |= faults_of_lane(l);
+    code_.report(faults);
   }
 
   // Positions that need divisions go one lane at a time through slot `b`, which keeps that code out of the registers.

@@ -34,6 +34,14 @@ class ElementMachine {
   KOKKOS_FUNCTION void map(const Function& function) {
     fill(function(get<A>(step_.a), get<B>(step_.b), get<C>(step_.c)));
   }
+  template <class A, class Function>
+  KOKKOS_FUNCTION void check(const Function& function) const {
+    code_.report(function(get<A>(step_.a)));
+  }
+  template <class A, class B, class Function>
+  KOKKOS_FUNCTION void check(const Function& function) const {
+    code_.report(function(get<A>(step_.a), get<B>(step_.b)));
+  }
   template <class T>
   KOKKOS_FUNCTION void load() {
     fill(element<T>());
@@ -43,7 +51,6 @@ class ElementMachine {
     element<T>() = get<T>(step_.a);
   }
   KOKKOS_FUNCTION void position() { fill(code_.operands(step_.immediate).position(element_)); }
-  KOKKOS_FUNCTION const Code& code() const { return code_; }
 
  private:
   template <class T>

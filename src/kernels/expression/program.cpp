@@ -20,17 +20,17 @@ Index Program::workspace_bytes() const {
   return 2 * length(code) * Index{sizeof(Instruction)} + length(operands) * Index{sizeof(Operand)} + Index{sizeof(int)};
 }
 
-bool evaluate(const Program& program, Variant variant) {
+int evaluate(const Program& program, Variant variant) {
   if (variant != Variant::plain && is_plain_copy(program)) {
     device::copy_bytes(program.operands[to_size(program.code[0].immediate)],
                        program.operands[to_size(program.code[1].immediate)]);
-    return true;
+    return no_fault;
   }
   const device::Table<Instruction> instructions(program.code);
   const device::Table<Operand> operands(std::vector<Operand>(program.operands.begin(), program.operands.end()));
   const Array fault = device::temporary(DType::int32, {});
   const bool can_fault =
-      std::any_of(program.code.begin(), program.code.end(), [](const Instruction& i) { return i.op == Op::exponent; });
+      std::any_of(program.code.begin(), program.code.end(), [](const Instruction& i) { return i.checked; });
   if (can_fault) device::fill_bytes(*fault.buffer, 0);
 
   const expression::Code code{instructions.view(), operands.view(), device::view<int>(fault),
@@ -43,15 +43,16 @@ bool evaluate(const Program& program, Variant variant) {
     expression::evaluate_on_cpu(code);
   }
 
-  int faulted = 0;
-  if (can_fault) device::copy_to_host(fault, &faulted);
-  return faulted == 0;
+  int faults = no_fault;
+  if (can_fault) device::copy_to_host(fault, &faults);
+  return faults;
 }
 
 void copy(const Array& from, const Array& to, Variant variant) {
-  Program program{from.shape, {{Op::load, from.dtype, from.dtype, no_slot, no_slot, no_slot, 0, 0}}, {from, to}};
-  if (from.dtype != to.dtype) program.code.push_back({Op::cast, from.dtype, to.dtype, 0, no_slot, no_slot, 1, 0});
-  program.code.push_back({Op::store, to.dtype, to.dtype, program.code.back().result, no_slot, no_slot, no_slot, 1});
+  Program program{from.shape, {{Op::load, from.dtype, from.dtype, no_slot, no_slot, no_slot, 0}}, {from, to}};
+  if (from.dtype != to.dtype) program.code.push_back({Op::cast, from.dtype, to.dtype, 0, no_slot, no_slot, 1});
+  program.code.push_back(
+      {Op::store, to.dtype, to.dtype, program.code.back().result, no_slot, no_slot, no_slot, false, 1});
   evaluate(program, variant);
 }
 

@@ -23,11 +23,13 @@ enum class Op : std::uint8_t {
   // From here on the code is bulky, and GPU programs that do without it get a leaner kernel.
   floor_divide, remainder, power, exp, log, log10, sin, cos, tan, arcsin, arccos, arctan, arctan2, tanh, sinc, hypot,
   uniform, normal,  // Of a seed and a flat index.
-  exponent,         // Passes an integer on, and raises the program's fault flag if it is negative.
 };
 // clang-format on
 
 constexpr bool is_bulky(Op op) { return op >= Op::floor_divide; }
+
+// The ways in which an integer result can be wrong, as bits.
+enum Fault : int { no_fault = 0, negative_power = 1, int32_overflow = 2, cast_out_of_range = 4 };
 
 using Slot = std::uint8_t;
 inline constexpr int max_slots = 24;
@@ -42,6 +44,7 @@ struct alignas(16) Instruction {
   Slot b = no_slot;
   Slot c = no_slot;
   Slot result = no_slot;
+  bool checked = false;  // Whether its arguments are first tested for a Fault.
   Index immediate = 0;
 };
 
@@ -53,8 +56,8 @@ struct Program {
   Index workspace_bytes() const;
 };
 
-// Returns false if an `exponent` instruction met a negative value.
-bool evaluate(const Program& program, Variant variant);
+// Returns the Fault bits that the checked instructions found.
+int evaluate(const Program& program, Variant variant);
 
 // to = from, cast to the dtype of `to`, which is contiguous.
 void copy(const Array& from, const Array& to, Variant variant);

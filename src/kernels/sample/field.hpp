@@ -7,6 +7,8 @@
 
 namespace miniapp::kernels::sampling {
 
+inline constexpr Index outside_counters = 64;
+
 template <class T>
 struct Field {
   clouds::Rulers rulers;
@@ -14,12 +16,16 @@ struct Field {
   View<T**> result;      // points x components
   T fill;
   bool is_complex;
+  // Counters of the points outside the grid, in the first column. Runs of points take the rows in turn, so that
+  // threads seldom share a cache line.
+  View<unsigned long long**> outside;
 
   KOKKOS_FORCEINLINE_FUNCTION Index points() const { return device::extent(result, 0); }
 
   // for_each_cell(use) calls use(share) for each cell of the point's cloud.
   template <class ForEachCell>
   KOKKOS_FORCEINLINE_FUNCTION void store(Index point, bool is_inside, const ForEachCell& for_each_cell) const {
+    if (!is_inside) Kokkos::atomic_add(&outside(point / 1024 % outside_counters, 0), 1ULL);
     for (Index c = 0; c < device::extent(result, 1); ++c) {
       double sum = is_complex && c % 2 == 1 ? 0 : fill;
       if (is_inside) {

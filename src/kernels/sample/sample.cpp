@@ -2,6 +2,8 @@
 // search.
 #include "kernels/sample/sample.hpp"
 
+#include <numeric>
+
 #include "kernels/cloud/rows.hpp"
 #include "kernels/sample/field.hpp"
 
@@ -10,6 +12,8 @@ namespace sampling {
 namespace {
 
 using clouds::Ruler;
+
+constexpr Index counters_in_a_line = 8;
 
 // Finds how closely arithmetic gives the nodes.
 void fit_formula(Ruler& ruler, const std::vector<double>& nodes) {
@@ -78,14 +82,17 @@ struct SampleAny {
 };
 
 template <class T>
-void sample_as(const Sampling& job, const std::vector<Ruler>& rulers, Variant variant) {
+void sample_as(const Sampling& job, const std::vector<Ruler>& rulers, const Array& counters, Variant variant) {
   const device::Table<Ruler> table(rulers);
   const Index points = job.axes.front().at.size();
   const Index components = job.result.size_bytes() / points / Index{sizeof(T)};
   const Field<T> field{
       table.view(),
       device::view<const T**>(job.grid, job.grid.size_bytes() / components / Index{sizeof(T)}, components),
-      device::view<T**>(job.result, points, components), static_cast<T>(job.fill), is_complex(job.grid.dtype)};
+      device::view<T**>(job.result, points, components),
+      static_cast<T>(job.fill),
+      is_complex(job.grid.dtype),
+      device::view<unsigned long long**>(counters, outside_counters, counters_in_a_line)};
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu) return sample_on_cpu(field, job.cloud, sorting_of(job));
   }
@@ -98,11 +105,17 @@ void sample_as(const Sampling& job, const std::vector<Ruler>& rulers, Variant va
 }  // namespace
 }  // namespace sampling
 
-void sample(const Sampling& job, Variant variant) {
+Index sample(const Sampling& job, Variant variant) {
   using namespace sampling;
-  if (job.result.size() == 0) return;
+  if (job.result.size() == 0) return 0;
   const device::Table<double> nodes(all_nodes(job));
-  (is_single(job.grid.dtype) ? sample_as<float> : sample_as<double>)(job, rulers_of(job, nodes.view().data()), variant);
+  const Array counters = device::temporary(DType::int64, {outside_counters, counters_in_a_line});
+  device::fill_bytes(*counters.buffer, 0);
+  (is_single(job.grid.dtype) ? sample_as<float> : sample_as<double>)(job, rulers_of(job, nodes.view().data()), counters,
+                                                                     variant);
+  Shape counts(to_size(counters.size()));
+  device::copy_to_host(counters, counts.data());
+  return std::accumulate(counts.begin(), counts.end(), Index{0});
 }
 
 void find_rows(const Sampling& job, const Array& subscripts, const Array& rows) {
@@ -112,7 +125,8 @@ void find_rows(const Sampling& job, const Array& subscripts, const Array& rows) 
 
 Index workspace_bytes(const Sampling& job) {
   if (job.result.size() == 0) return 0;
-  Index bytes = length(job.axes) * Index{sizeof(clouds::Ruler)};
+  Index bytes = length(job.axes) * Index{sizeof(clouds::Ruler)} +
+                sampling::outside_counters * sampling::counters_in_a_line * Index{sizeof(Index)};
   for (std::size_t a = 0; a < job.axes.size(); ++a) {
     if (job.grid.axes[a].coordinates) bytes += (job.axes[a].cells + 2) * Index{sizeof(double)};
   }

@@ -32,7 +32,8 @@ struct Sampling {
   Array result;  // Points x the grid's other axes, in its dtype.
 };
 
-void sample(const Sampling& sampling, Variant variant);
+// Returns how many points got `fill`, because they are outside the grid or NaN.
+Index sample(const Sampling& sampling, Variant variant);
 
 // As clouds::find_rows(), on the first axis.
 void find_rows(const Sampling& sampling, const Array& subscripts, const Array& rows);

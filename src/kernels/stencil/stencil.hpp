@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <optional>
 #include "core/array.hpp"
 #include "core/window.hpp"
 #include "kernels/variant.hpp"
@@ -34,15 +35,19 @@ void correlate(const Array& in, const Stencil& stencil, const Array& out, Varian
 Index workspace_bytes(const Stencil& stencil, DType input, Variant variant);
 inline constexpr Index table_bytes_per_tap = 64;
 
-// A difference along one axis over `points` neighbours, shifted inwards at the ends.
+// A difference along one axis over `points` neighbours, whose weights change along it.
 struct Difference1D {
   std::size_t axis = 0;
   Index points = 3;
-  // Rows of `points` weights. Either one row for each cell of the axis, or `points` rows: the cells of one end, then
-  // all inner cells, then the cells of the other end.
+  // Rows of `points` weights. Either one row for each cell of the axis or, without a boundary, `points` rows: the cells
+  // of one end, then all inner cells, then the cells of the other end.
   std::vector<double> weights;
+  // What lies beyond the ends. Without it, the neighbours are shifted inwards there.
+  std::optional<Boundary> boundary = {};
+  double fill = 0;
 };
 
-void differentiate(const Array& in, const Difference1D& difference, const Array& out, Variant variant);
+// `out`, which has the shape of `in`, is the sum of the differences.
+void differentiate(const Array& in, const std::vector<Difference1D>& differences, const Array& out, Variant variant);
 
 }  // namespace miniapp::kernels

@@ -45,6 +45,7 @@ class Miniapp(CMakePackage):  # type: ignore[misc]
     depends_on("nlohmann-json")
     depends_on("pugixml")
     depends_on("random123")
+    depends_on("udunits")
     depends_on("utf8proc")
     depends_on("yaml-cpp")
     depends_on("zlib-api")

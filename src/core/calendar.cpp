@@ -1,0 +1,74 @@
+#include "core/calendar.hpp"
+
+#include <array>
+#include <map>
+#include <numeric>
+#include <regex>
+#include <string>
+#include <tuple>
+
+#include "core/text.hpp"
+
+namespace miniapp {
+namespace {
+
+Index floor_divide(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
+
+// The days from the start of year 1 to the start of `year`, in any calendar but the standard one.
+Index days_before(Index year, Calendar calendar) {
+  const Index years = year - 1;
+  switch (calendar) {
+    case Calendar::no_leap: return 365 * years;
+    case Calendar::all_leap: return 366 * years;
+    case Calendar::days_360: return 360 * years;
+    case Calendar::julian: return 365 * years + floor_divide(years, 4) - 2;  // Its year 1 began two days sooner.
+    default: return 365 * years + floor_divide(years, 4) - floor_divide(years, 100) + floor_divide(years, 400);
+  }
+}
+
+}  // namespace
+
+std::optional<Calendar> calendar_named(std::string_view name) {
+  static const std::map<std::string, Calendar> names{
+      {"", Calendar::standard},          {"standard", Calendar::standard},
+      {"gregorian", Calendar::standard}, {"proleptic_gregorian", Calendar::proleptic_gregorian},
+      {"julian", Calendar::julian},      {"noleap", Calendar::no_leap},
+      {"365_day", Calendar::no_leap},    {"all_leap", Calendar::all_leap},
+      {"366_day", Calendar::all_leap},   {"360_day", Calendar::days_360}};
+  const auto found = names.find(lower_case(trim(name)));
+  return found == names.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<DateTime> parse_date_time(std::string_view text) {
+  static const std::regex pattern(R"(([-+]?\d{1,7})(?:-(\d\d?)(?:-(\d\d?))?)?)"
+                                  R"((?:(?:t| +)(\d\d?)(?::(\d\d?)(?::(\d\d?(?:\.\d*)?))?)?)?)"
+                                  R"((?: *(?:z|utc|gmt))?(?:(?: *([-+])| +)(\d\d?)(?::?(\d\d))?)?)");
+  const std::string lower = lower_case(trim(text));
+  std::smatch parts;
+  if (lower.size() > 100 || !std::regex_match(lower, parts, pattern)) return {};
+  const auto whole = [&](std::size_t i) { return parse_integer(parts[i].str()).value_or(1); };
+  const auto number = [&](std::size_t i) { return parse_number(parts[i].str()).value_or(0); };
+  const double zone = (parts[7] == "-" ? -1 : 1) * (3600 * number(8) + 60 * number(9));
+  return DateTime{whole(1), whole(2), whole(3), 3600 * number(4) + 60 * number(5) + number(6) - zone};
+}
+
+std::optional<Index> day_number(const DateTime& date, Calendar calendar) {
+  Index year = date.year;
+  if (calendar == Calendar::standard) {
+    const std::tuple<Index, Index, Index> day{year, date.month, date.day};
+    const bool is_julian = day <= std::tuple{1582, 10, 4};
+    if (!is_julian && day < std::tuple{1582, 10, 15}) return {};
+    calendar = is_julian ? Calendar::julian : Calendar::proleptic_gregorian;
+  }
+  if (calendar == Calendar::julian && year <= 0) {  // The year before 1 is called -1.
+    if (year == 0) return {};
+    ++year;
+  }
+  const Index year_length = days_before(year + 1, calendar) - days_before(year, calendar);
+  std::array<Index, 12> months{31, year_length - 337, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+  if (calendar == Calendar::days_360) months.fill(30);
+  if (date.month < 1 || date.month > 12 || date.day < 1 || date.day > months[to_size(date.month - 1)]) return {};
+  return std::accumulate(months.begin(), months.begin() + date.month - 1, days_before(year, calendar) + date.day - 1);
+}
+
+}  // namespace miniapp

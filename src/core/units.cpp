@@ -1,0 +1,147 @@
+#include "core/units.hpp"
+
+#include <udunits2.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "core/calendar.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace miniapp {
+namespace {
+
+constexpr std::string_view since = " since ";
+constexpr double seconds_per_day = 86400;
+
+std::size_t position_of_since(const std::string& text) { return lower_case(text).find(since); }
+
+bool is_degrees_toward(const std::string& text, const std::string& direction) {
+  const std::string lower = lower_case(trim(text));
+  const std::string initial = direction.substr(0, 1);
+  for (const std::string stem : {"degree", "degrees"}) {
+    if (lower.rfind(stem, 0) != 0) continue;
+    const std::string rest = lower.substr(stem.size());
+    if (rest == "_" + direction || rest == "_" + initial || rest == initial) return true;
+  }
+  return false;
+}
+
+ut_system* unit_system() {
+  static const std::unique_ptr<ut_system, void (*)(ut_system*)> system = [] {
+    ut_set_error_message_handler(ut_ignore);
+    return std::unique_ptr<ut_system, void (*)(ut_system*)>(ut_read_xml(nullptr), ut_free_system);
+  }();
+  if (!system)
+    throw data_error("the database of UDUNITS-2 cannot be read; install it, or name it in UDUNITS2_XML_PATH");
+  return system.get();
+}
+
+// Null if UDUNITS-2 does not know the text.
+std::unique_ptr<ut_unit, void (*)(ut_unit*)> parse_unit(const std::string& text) {
+  const std::string trimmed(trim(text));
+  return {trimmed.size() > 200 ? nullptr : ut_parse(unit_system(), trimmed.c_str(), UT_UTF8), ut_free};
+}
+
+std::optional<Conversion> udunits_conversion(const std::string& from, const std::string& to) {
+  if (from == to) return Conversion{};
+  const auto source = parse_unit(from);
+  const auto target = parse_unit(to);
+  if (!source || !target) return {};
+  const std::unique_ptr<cv_converter, void (*)(cv_converter*)> converter(ut_get_converter(source.get(), target.get()),
+                                                                         cv_free);
+  if (!converter) return {};
+  const auto at = [&](double x) { return cv_convert_double(converter.get(), x); };
+  const double offset = at(0);
+  const double factor = at(1) - offset;
+  // The library also converts between reciprocal and between logarithmic units, which no factor and offset describe.
+  if (!(std::abs(at(2) - at(1) - factor) <= 1e-9 * std::abs(factor))) return {};
+  return Conversion{std::abs(factor - 1) < 1e-12 ? 1 : factor,
+                    std::abs(offset) < 1e-12 * std::abs(factor) ? 0 : offset};
+}
+
+// The parts of "days since 2000-01-01".
+struct TimeUnits {
+  DateTime epoch;
+  Index epoch_day;
+  double step_seconds;
+  double step_months;  // 1 or 12 if the step is a month or a year, whose length depends on the date; otherwise 0.
+
+  static std::optional<TimeUnits> parse(const Units& units) {
+    const std::optional<Calendar> calendar = calendar_named(units.calendar);
+    const std::optional<DateTime> epoch =
+        parse_date_time(units.text.substr(position_of_since(units.text) + since.size()));
+    if (!calendar || !epoch) return {};
+    const std::optional<Index> day = day_number(*epoch, *calendar);
+    const std::string step = lower_case(units.of_difference().text);
+    const std::optional<Conversion> seconds = udunits_conversion(step, "s");
+    if (!day || !seconds) return {};
+    const double months = step == "month" || step == "months" ? 1 : step == "year" || step == "years" ? 12 : 0;
+    if (months > 0 && calendar == Calendar::days_360) return TimeUnits{*epoch, *day, months * 30 * seconds_per_day, 0};
+    return TimeUnits{*epoch, *day, seconds->factor, months};
+  }
+};
+
+// UDUNITS-2 knows only the standard calendar, so the days between the epochs are counted here.
+std::optional<Conversion> time_conversion(const Units& from, const Units& to) {
+  if (!same_calendar(from, to)) return {};
+  if (from.text == to.text && calendar_named(from.calendar) == calendar_named(to.calendar)) return Conversion{};
+  const std::optional<TimeUnits> a = TimeUnits::parse(from);
+  const std::optional<TimeUnits> b = TimeUnits::parse(to);
+  if (!a || !b) return {};
+  const double seconds = a->epoch.seconds - b->epoch.seconds;
+  if (a->step_months == 0 && b->step_months == 0) {
+    const auto days = static_cast<double>(a->epoch_day - b->epoch_day);
+    return Conversion{a->step_seconds, days * seconds_per_day + seconds, b->step_seconds};
+  }
+  if (a->step_months == 0 || b->step_months == 0 || a->epoch.day != b->epoch.day || seconds != 0) return {};
+  const auto months = static_cast<double>(12 * (a->epoch.year - b->epoch.year) + a->epoch.month - b->epoch.month);
+  return Conversion{a->step_months, months, b->step_months};
+}
+
+}  // namespace
+
+bool Units::is_time() const { return position_of_since(text) != std::string::npos; }
+bool Units::is_longitude() const { return is_degrees_toward(text, "east"); }
+bool Units::is_latitude() const { return is_degrees_toward(text, "north"); }
+
+Units Units::of_difference() const {
+  return is_time() ? Units{std::string(trim(text.substr(0, position_of_since(text))))} : *this;
+}
+
+std::string describe(const Units& units) {
+  if (units.empty()) return "no units";
+  if (!units.is_time() || units.calendar.empty()) return quote(units.text);
+  return fmt::format("{} (calendar {})", quote(units.text), quote(units.calendar));
+}
+
+std::optional<Conversion> conversion_between(const Units& from, const Units& to) {
+  if (from == to) return Conversion{};
+  if (from.empty() != to.empty() || from.is_time() != to.is_time()) return {};
+  return from.is_time() ? time_conversion(from, to) : udunits_conversion(from.text, to.text);
+}
+
+bool same_units(const Units& a, const Units& b) {
+  const std::optional<Conversion> conversion = conversion_between(a, b);
+  return conversion && conversion->is_identity();
+}
+
+bool same_calendar(const Units& a, const Units& b) {
+  const auto kind = [](const Units& units) {
+    const std::optional<Calendar> calendar = calendar_named(units.calendar);
+    return calendar == Calendar::proleptic_gregorian ? Calendar::standard : calendar;
+  };
+  return a.calendar == b.calendar || (kind(a) && kind(a) == kind(b));
+}
+
+void require_same_units(const Units& a, const Units& b) {
+  if (a.empty() || b.empty() || same_units(a, b)) return;
+  throw deck_error(
+      "values in {} meet values in {}; convert one of them with compute (a product, such as 1000 * x, has no units), "
+      "or correct its units with label",
+      describe(a), describe(b));
+}
+
+}  // namespace miniapp

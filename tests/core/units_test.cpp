@@ -1,0 +1,58 @@
+#include "core/units.hpp"
+
+#include "core/calendar.hpp"
+#include "core/matching.hpp"
+#include "support.hpp"
+
+namespace miniapp::test {
+namespace {
+
+double converted(double value, const Units& from, const Units& to) {
+  const std::optional<Conversion> conversion = conversion_between(from, to);
+  return conversion ? (*conversion)(value) : NAN;
+}
+
+TEST(Units, AreComparedByMeaningOrElseAsText) {
+  EXPECT_TRUE(same_units({"m/s"}, {"m s-1"}));
+  EXPECT_TRUE(same_units({"hPa"}, {"mbar"}));
+  EXPECT_TRUE(same_units({"code_length"}, {"code_length"}));
+  EXPECT_FALSE(same_units({"code_length"}, {"code_mass"}));
+  EXPECT_FALSE(same_units({"K"}, {"degC"}));
+  EXPECT_FALSE(same_units({"s"}, {"Hz"}));
+  EXPECT_EQ(converted(2, {"km"}, {"m"}), 2000);
+}
+
+TEST(Units, TimesAreConvertedInTheirOwnCalendar) {
+  const auto march = [](const char* year, const char* calendar) {
+    return converted(12, {fmt::format("hours since {}-03-01", year), calendar},
+                     {fmt::format("days since {}-1-1 00:00:00", year), calendar});
+  };
+  EXPECT_EQ(march("2000", ""), 60.5);
+  EXPECT_EQ(march("1900", "gregorian"), 59.5);
+  EXPECT_EQ(march("1900", "julian"), 60.5);
+  EXPECT_EQ(march("2000", "noleap"), 59.5);
+  EXPECT_EQ(march("2001", "all_leap"), 60.5);
+  EXPECT_EQ(march("2001", "360_day"), 60.5);
+  EXPECT_EQ(converted(0, {"days since 1582-10-15"}, {"days since 1582-10-04"}), 1);
+  EXPECT_EQ(converted(0, {"hours since 2000-01-01 00:00 -6:00"}, {"hours since 2000-01-01T00:00:00Z"}), 6);
+  EXPECT_EQ(converted(1, {"months since 2001-03-01"}, {"months since 2000-01-01"}), 15);
+  EXPECT_FALSE(conversion_between({"days since 2000-01-01", "noleap"}, {"days since 2000-01-01"}));
+  EXPECT_TRUE(same_units({"days since 2000-01-01", "noleap"}, {"day since 2000-1-1", "365_day"}));
+}
+
+TEST(Matching, AllowsHalfACellInCommonUnits) {
+  const auto axis = [](double start, double step, const char* units) {
+    Coordinates coordinates = Coordinates::even(start, step);
+    coordinates.units = {units};
+    return coordinates;
+  };
+  EXPECT_FALSE(mismatch(axis(0, 1, ""), axis(0.5, 1, "m"), 4));
+  EXPECT_FALSE(mismatch(axis(0, 1, "km"), axis(500, 1000, "m"), 4));
+  EXPECT_EQ(mismatch(axis(0, 1, ""), axis(1, 1, ""), 4), "cell 0 is at 0 and at 1");
+  EXPECT_TRUE(mismatch(axis(0, 1, ""), axis(3, -1, ""), 4));
+  EXPECT_TRUE(mismatch(axis(0, 1, "km"), axis(0, 1, "s"), 4));
+  EXPECT_TRUE(mismatch(axis(0, 1, ""), axis(0.1, 1, ""), 1));
+}
+
+}  // namespace
+}  // namespace miniapp::test
