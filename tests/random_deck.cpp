@@ -200,7 +200,9 @@ class DeckWriter {
     Shape whole = random_.shape(random_.between(0, 2), 300);
     whole.insert(whole.end(), 2, random_.between(2, 3));
     const std::string in = input(whole);
-    add("matrix", "in: {}, out: {}", in, results({"trace", "inverse", "eigenvalues"}));
+    add("matrix", "in: {}, out: {}", in, results({"trace", "inverse"}));
+    add("contract", "spec: \"...ij,...kj->...ik\", in: [{0}, {0}], out: hermitian", in);
+    add("matrix", "in: hermitian, out: {{eigenvalues: {}}}", result());
   }
 
   // A large grid has more than a megabyte.

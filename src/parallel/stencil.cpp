@@ -17,18 +17,6 @@ Window reach_of(Window window, const std::vector<kernels::Difference1D>& differe
   return window;
 }
 
-// The same difference on the cells of a piece, which may wrap round an axis of `extent` cells.
-kernels::Difference1D narrowed(const kernels::Difference1D& whole, Index extent, const Halo::Piece& piece) {
-  kernels::Difference1D part = whole;
-  if (length(whole.weights) != extent * whole.points) return part;
-  part.weights.clear();
-  for (Index i = 0; i < piece.cells.shape[whole.axis]; ++i) {
-    const auto row = whole.weights.begin() + (piece.cells.first[whole.axis] + i + extent) % extent * whole.points;
-    part.weights.insert(part.weights.end(), row, row + whole.points);
-  }
-  return part;
-}
-
 }  // namespace
 
 StencilStep::StencilStep(const Array& in, kernels::Stencil stencil, std::vector<kernels::Difference1D> differences,
@@ -50,9 +38,8 @@ bool StencilStep::is_written_in_place(const Halo::Piece& piece) const {
 }
 
 void StencilStep::differentiate(const Halo::Piece& piece, Variant variant) const {
-  std::vector<kernels::Difference1D> parts;
-  parts.reserve(differences_.size());
-  for (const kernels::Difference1D& whole : differences_) parts.push_back(narrowed(whole, shape_[whole.axis], piece));
+  std::vector<kernels::Difference1D> parts = differences_;
+  for (kernels::Difference1D& part : parts) part.first_row += piece.cells.first[part.axis];
   if (is_written_in_place(piece))
     return kernels::differentiate(piece.in, parts, local(view_of(out_, piece.cells)), variant);
   const Array all = device::temporary(out_.dtype, piece.cells.shape);

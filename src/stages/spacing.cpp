@@ -63,6 +63,7 @@ std::vector<double> Spacing::monotonic_values() const {
 std::vector<double> Spacing::gradient_weights() const {
   const std::vector<double> x = monotonic_values();
   std::vector<double> table;
+  table.reserve(3 * x.size());
   for (Index i = 0; i < extent_; ++i) {
     const auto first = x.begin() + std::clamp<Index>(i - 1, 0, extent_ - 3);
     for (const double weight : difference_weights({first, first + 3}, x[to_size(i)], 1)) table.push_back(weight);
@@ -72,6 +73,7 @@ std::vector<double> Spacing::gradient_weights() const {
 
 std::vector<double> Spacing::centred_weights(std::size_t order, bool wraps) const {
   std::vector<double> table;
+  table.reserve(to_size(3 * extent_));
   if (const std::optional<double> step = if_even()) {
     const std::vector<double> row = central_weights(2, order, *step);
     for (Index i = 0; i < extent_; ++i) table.insert(table.end(), row.begin(), row.end());

@@ -43,7 +43,8 @@ double error_bound(const Filter& filter, Index steps, DType dtype, double larges
   Index terms = filter.weights;
   if (!filter.differences.empty()) terms = length(filter.differences) * filter.differences[0].points;
   for (const kernels::Difference1D& difference : filter.differences) {
-    for (const double weight : difference.weights) gain = std::max(gain, std::abs(weight) * static_cast<double>(terms));
+    for (const double weight : *difference.weights)
+      gain = std::max(gain, std::abs(weight) * static_cast<double>(terms));
   }
   if (std::isfinite(filter.stencil.fill)) largest_value = std::max(largest_value, std::abs(filter.stencil.fill));
   return static_cast<double>(steps) * static_cast<double>(terms + 4) * epsilon(dtype) * gain * largest_value;
@@ -91,10 +92,7 @@ class Steps {
     for (kernels::Difference1D& difference : differences) {
       difference.fill = stencil.fill;
       const AxisWindow& axis = stencil.window[difference.axis];
-      if (axis.results == axis.extent || difference.weights.empty()) continue;
-      // Each earlier step has taken a cell from either end.
-      difference.weights.erase(difference.weights.begin(), difference.weights.begin() + step * difference.points);
-      difference.weights.resize(to_size(axis.extent * difference.points));
+      if (axis.results != axis.extent) difference.first_row = step;  // Each earlier step took a cell from either end.
     }
     return {left_by(step - 1), std::move(stencil), std::move(differences), left_by(step)};
   }

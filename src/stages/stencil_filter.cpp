@@ -107,21 +107,21 @@ class FilterBuilder {
     // Until the coordinates are known to be even, the plan allows for weights that change from cell to cell.
     for (std::size_t i = 0; accuracy == 2 && i < axes.size(); ++i) {
       const AxisWindow& axis = filter_->stencil.window[axes[i]];
-      filter_->differences.push_back(
-          {axes[i], 3, {}, axis.boundary == Boundary::valid ? Boundary::nearest : axis.boundary});
+      filter_->differences.push_back({axes[i]});
+      filter_->differences.back().boundary = axis.boundary == Boundary::valid ? Boundary::nearest : axis.boundary;
+      filter_->weights += axis.extent;
     }
     context_.when_known(coordinates_of(spacings), [=, filter = filter_] {
       const auto is_even = [](const Spacing& spacing) { return spacing.if_even().has_value(); };
       if (accuracy == 2 && !std::all_of(spacings.begin(), spacings.end(), is_even)) {
-        filter->weights = 0;
         for (std::size_t i = 0; i < axes.size(); ++i) {
           kernels::Difference1D& difference = filter->differences[i];
-          difference.weights = spacings[i].centred_weights(order, difference.boundary == Boundary::periodic);
-          filter->weights += length(difference.weights) / 3;
+          *difference.weights = spacings[i].centred_weights(order, difference.boundary == Boundary::periodic);
         }
         return;
       }
       filter->differences.clear();
+      filter->weights = length(axes) * (accuracy + 1);
       TapCollector collector(filter->stencil.window);
       for (std::size_t i = 0; i < axes.size(); ++i)
         collector.add({axes[i]}, central_weights(accuracy, order, spacings[i].even(uneven_remedy)));
@@ -137,10 +137,10 @@ class FilterBuilder {
                                        describe(in_.axes[axis], axis), in_.shape[axis]);
     }
     for (const Index extent : in_.shape) filter_->stencil.window.push_back(AxisWindow::identity(extent));
-    filter_->differences = {{axis, points, {}}};
+    filter_->differences = {{axis, points}};
     filter_->weights = points * points + (spacing.coordinates() ? in_.shape[axis] : 0);
     context_.when_known({spacing.coordinates()}, [=, filter = filter_] {
-      std::vector<double>& table = filter->differences[0].weights;
+      std::vector<double>& table = *filter->differences[0].weights;
       if (accuracy == 2 && !spacing.if_even()) {
         table = spacing.gradient_weights();
         return;

@@ -1,6 +1,7 @@
 #include "stages/stencil_weights.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -23,9 +24,9 @@ std::vector<double> gaussian_weights(double sigma) {
 // offsets the products below are exact, and so one division is the only rounding.
 std::vector<double> difference_weights(const std::vector<double>& nodes, double x, std::size_t order) {
   std::vector<double> weights;
+  weights.reserve(nodes.size());
   for (std::size_t j = 0; j < nodes.size(); ++j) {
-    std::vector<double> derivatives(order + 1);  // At x, of the product of (t - node) over the nodes so far.
-    derivatives[0] = 1;
+    std::array<double, 3> derivatives{1, 0, 0};  // At x, of the product of (t - node) over the nodes so far.
     double at_own_node = 1;
     for (std::size_t m = 0; m < nodes.size(); ++m) {
       if (m == j) continue;

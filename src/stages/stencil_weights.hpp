@@ -14,7 +14,7 @@ namespace miniapp::stages {
 Index gaussian_size(double sigma);
 std::vector<double> gaussian_weights(double sigma);
 
-// Weights for the values at `nodes` that give the derivative of some `order` at `x`, as accurately as so many can.
+// Weights for the values at `nodes` that give the derivative of `order` 1 or 2 at `x`, as accurately as so many can.
 std::vector<double> difference_weights(const std::vector<double>& nodes, double x, std::size_t order);
 
 // The same in the middle of accuracy + 1 evenly spaced nodes.

@@ -14,7 +14,7 @@ using Key = std::uint64_t;
 using Count = unsigned long long;  // The integer type that every backend adds atomically in hardware.
 
 constexpr Key sign_bit = Key{1} << 63U;
-constexpr int weight_field = Fields(Fields::weights).weight;
+enum : int { weight_field = Fields(Fields::weights).weight };  // Device code cannot refer to a constant variable.
 
 // Unsigned integers in the order of the numbers they stand for.
 KOKKOS_INLINE_FUNCTION Key key_of(double x) {

@@ -115,14 +115,31 @@ KOKKOS_FORCEINLINE_FUNCTION int overflow_of(T exact) {
   return holds<std::int32_t>(exact) ? no_fault : int32_overflow;
 }
 
+// These two stay in 32 bits, so that a vector register holds twice as many. A sum that has wrapped round has the other
+// sign than both its terms.
+KOKKOS_FORCEINLINE_FUNCTION int overflow_of_sum(std::int32_t a, std::int32_t b, std::int32_t sum) {
+  return ((a ^ sum) & (b ^ sum)) < 0 ? int32_overflow : no_fault;
+}
+
+// A product that has wrapped round is a multiple of 2^32 from the true one, which single precision shows.
+KOKKOS_FORCEINLINE_FUNCTION int overflow_of_product(std::int32_t a, std::int32_t b) {
+  const auto product = static_cast<std::int32_t>(wrapping(a) * wrapping(b));
+  const float error = static_cast<float>(a) * static_cast<float>(b) - static_cast<float>(product);
+  return std::fabs(error) > 0x1p31F ? int32_overflow : no_fault;
+}
+
 // Tests the arguments of a cast to an integer, of an integer power, or of int32 arithmetic.
 template <class Machine>
 KOKKOS_FORCEINLINE_FUNCTION void check(const Instruction& step, Machine& machine) {
   using I = std::int32_t;
   switch (step.op) {
-    case Op::add: return machine.template check<I, I>([](I a, I b) { return overflow_of(Index{a} + b); });
-    case Op::subtract: return machine.template check<I, I>([](I a, I b) { return overflow_of(Index{a} - b); });
-    case Op::multiply: return machine.template check<I, I>([](I a, I b) { return overflow_of(Index{a} * b); });
+    case Op::add:
+      return machine.template check<I, I>(
+          [](I a, I b) { return overflow_of_sum(a, b, static_cast<I>(wrapping(a) + wrapping(b))); });
+    case Op::subtract:
+      return machine.template check<I, I>(
+          [](I a, I b) { return overflow_of_sum(a, ~b, static_cast<I>(wrapping(a) - wrapping(b))); });
+    case Op::multiply: return machine.template check<I, I>([](I a, I b) { return overflow_of_product(a, b); });
     case Op::floor_divide:
       return machine.template check<I, I>([](I a, I b) { return overflow_of(b == -1 ? -Index{a} : 0); });
     case Op::negate:

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <memory>
 #include <optional>
 #include "core/array.hpp"
 #include "core/window.hpp"
@@ -41,10 +42,15 @@ struct Difference1D {
   Index points = 3;
   // Rows of `points` weights. Either one row for each cell of the axis or, without a boundary, `points` rows: the cells
   // of one end, then all inner cells, then the cells of the other end.
-  std::vector<double> weights;
+  std::shared_ptr<std::vector<double>> weights = std::make_shared<std::vector<double>>();
+  // Where the array is a part of the axis: the row of its first cell. Rows are counted round the ends of the table.
+  Index first_row = 0;
   // What lies beyond the ends. Without it, the neighbours are shifted inwards there.
   std::optional<Boundary> boundary = {};
   double fill = 0;
+
+  Index rows() const { return length(*weights) / points; }
+  bool has_row_for_each_cell() const { return boundary || rows() != points; }
 };
 
 // `out`, which has the shape of `in`, is the sum of the differences.
