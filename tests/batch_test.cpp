@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "device/runtime.hpp"
 #include "io/checkpoint.hpp"
 #include "support.hpp"
 
@@ -145,6 +146,19 @@ stages:
   EXPECT_EQ(get("u.csv"), "u\n24.0\n");
   EXPECT_TRUE(drafts().empty());
   EXPECT_EQ(shell("ulimit -f 9000; $0 --quiet --walltime 1e-9 deck.yaml"), 1);
+}
+
+TEST_F(Batch, TheMemoryLimitCountsAPlanOfVeryManyArrays) {
+  std::string names = "c0";
+  std::string row = "1";
+  for (int column = 1; column < 20000; ++column) {
+    names += fmt::format(",c{}", column);
+    row += ",1";
+  }
+  put("t.csv", names + "\n" + row + "\n");
+  put("deck.yaml", "stages: [read: {file: t.csv, arrays: [" + names + "]}]");
+  EXPECT_EQ(shell("$0 --quiet --memory 1GB deck.yaml"), 0);
+  EXPECT_EQ(shell("$0 --quiet --memory 10MB deck.yaml"), device::is_gpu ? 0 : 1);
 }
 
 TEST_F(Batch, AnAnswerThatCannotBeWrittenIsAFailure) {

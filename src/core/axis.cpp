@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/matching.hpp"
 #include "core/text.hpp"
 
 namespace miniapp {
@@ -67,6 +68,8 @@ Axis Axis::sliced(Index extent, Index first, Index step, Index count) const {
   Coordinates& part = result.coordinates.emplace(every(*coordinates, first, step));
   part.dual.reset();
   part.cut_from = std::make_shared<const WholeAxis>(WholeAxis{*coordinates, extent});
+  // Longitudes from 0 to 360 close the circle once an end is dropped.
+  if (is_longitude && *part.known && count < extent) result.periodic = result.periodic || closes_circle(result, count);
   return result;
 }
 

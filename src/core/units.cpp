@@ -128,6 +128,8 @@ bool same_units(const Units& a, const Units& b) {
   return conversion && conversion->is_identity();
 }
 
+bool is_known_unit(const std::string& text) { return parse_unit(text) != nullptr; }
+
 bool same_calendar(const Units& a, const Units& b) {
   const auto kind = [](const Units& units) {
     const std::optional<Calendar> calendar = calendar_named(units.calendar);

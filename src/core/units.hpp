@@ -51,6 +51,9 @@ std::optional<Conversion> conversion_between(const Units& from, const Units& to)
 // Whether a number means the same in both, as in "m/s" and "m s-1".
 bool same_units(const Units& a, const Units& b);
 
+// Whether UDUNITS-2 can read the text as a unit. This loads its database.
+bool is_known_unit(const std::string& text);
+
 // The standard and the proleptic Gregorian calendar count as the same, since they have agreed since 1582.
 bool same_calendar(const Units& a, const Units& b);
 

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <sstream>
 
+#include <deque>
+#include <map>
 #include "core/text.hpp"
 
 namespace miniapp::io {
@@ -28,22 +30,46 @@ std::string beside(const std::string& variable, const std::string& name) {
   return std::filesystem::path(variable).parent_path() / name;
 }
 
-// T is Index or double.
+constexpr Index block_elements = 1 << 17;
+
+// Notes that a block of coordinates has been loaded, and drops the oldest ones while all together pass a few megabytes.
+void make_room_for(std::size_t bytes, std::function<void()> drop) {
+  constexpr std::size_t most_bytes = 8 << 20;
+  static std::deque<std::pair<std::size_t, std::function<void()>>> blocks;
+  static std::size_t held_bytes = 0;
+  for (held_bytes += bytes; held_bytes > most_bytes && !blocks.empty(); blocks.pop_front()) {
+    held_bytes -= blocks.front().first;
+    blocks.front().second();
+  }
+  blocks.emplace_back(bytes, std::move(drop));
+}
+
+// The elements in C order, read a block at a time as they are asked for. T is Index or double.
 template <class T>
 std::function<T(Index)> lazy_elements(const Opener& open, const std::string& name, const Shape& shape) {
-  return [=, values = std::make_shared<std::vector<T>>()](Index i) {
-    if (values->empty()) {
-      std::vector<T> loaded(to_size(element_count(shape)));
-      const std::unique_ptr<Variable> variable = open_real(open, name);
-      in_context({}, "coordinates " + quote(name), [&] {
-        if (!variable || variable->shape != shape) throw data_error("they have changed since the run began; run again");
-        read_variable(*variable, {},
-                      {std::is_integral_v<T> ? DType::int64 : DType::float64,
-                       reinterpret_cast<std::byte*>(loaded.data()), c_strides(shape)});
-      });
-      *values = std::move(loaded);
+  const auto load = [=](Index first) {
+    const Index row = shape.size() == 2 ? shape[1] : 1;
+    std::vector<T> loaded(to_size(std::min(block_elements, element_count(shape) - first)));
+    Slice rows;
+    if (!shape.empty()) rows.push_back({Subscript::Kind::range, first / row, (first + length(loaded)) / row, {}});
+    const std::unique_ptr<Variable> variable = open_real(open, name);
+    in_context({}, "coordinates " + quote(name), [&] {
+      if (!variable || variable->shape != shape) throw data_error("they have changed since the run began; run again");
+      read_variable(*variable, rows,
+                    {std::is_integral_v<T> ? DType::int64 : DType::float64, reinterpret_cast<std::byte*>(loaded.data()),
+                     c_strides(shape)});
+    });
+    return loaded;
+  };
+  return [load, blocks = std::make_shared<std::map<Index, std::vector<T>>>()](Index i) {
+    const Index first = i - i % block_elements;
+    auto block = blocks->find(first);
+    if (block == blocks->end()) {
+      std::vector<T> loaded = load(first);
+      make_room_for(loaded.size() * sizeof(T), [blocks, first] { blocks->erase(first); });
+      block = blocks->emplace(first, std::move(loaded)).first;
     }
-    return (*values)[to_size(i)];
+    return block->second[to_size(i - first)];
   };
 }
 

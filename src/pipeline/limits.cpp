@@ -43,6 +43,14 @@ MemoryLimit host_memory_limit(Index sharers) {
   return limit;
 }
 
+Index resident_bytes() {
+  Index all_pages = 0;
+  Index resident_pages = 0;
+  Index file_pages = 0;
+  std::ifstream("/proc/self/statm") >> all_pages >> resident_pages >> file_pages;
+  return (resident_pages - file_pages) * sysconf(_SC_PAGESIZE);
+}
+
 Index parse_size(const std::string& text) {
   const std::string lower = lower_case(trim(text.substr(0, 100)));
   std::smatch parts;

@@ -21,6 +21,9 @@ MemoryLimit host_memory_limit(Index sharers = 1);
 // The tightest limit on the groups in `membership` (as /proc/self/cgroup) or above them, under `root`.
 std::optional<Index> cgroup_limit(const std::filesystem::path& membership, const std::filesystem::path& root);
 
+// The memory that this process has written to so far, without its code and mapped files.
+Index resident_bytes();
+
 // "10MB", "1.5 GiB", "4G", "1000000"
 Index parse_size(const std::string& text);
 

@@ -59,7 +59,8 @@ void require_memory(const PlannedStage& stage, Index needed, const MemoryLimit& 
               stage.where);
 }
 
-void account_for_memory(Plan& plan, const Settings& settings) {
+// `planning_bytes` is what the plan itself takes, which is much only for very many columns or files.
+void account_for_memory(Plan& plan, const Settings& settings, Index planning_bytes) {
   const Index sharers = parallel::seat().ranks_on_node;
   const MemoryLimit host = host_memory_limit(sharers);
   MemoryLimit limit = device::is_gpu ? MemoryLimit{device::free_gpu_bytes(sharers), "the GPU's free memory"} : host;
@@ -67,11 +68,11 @@ void account_for_memory(Plan& plan, const Settings& settings) {
   if (parallel::ranks() > 1) device::limit_memory(limit.bytes);  // No plan knows how many points a rank will be sent.
   Index live = 0;
   for (PlannedStage& stage : plan.stages) {
-    live = add_bytes(live, result_bytes(stage));
+    live = add_bytes(add_bytes(live, result_bytes(stage)), device::is_gpu ? 0 : stage.record().coordinate_bytes);
     const Index workspace = workspace_of(stage, settings);
     stage.workspace_bytes = parallel::most(workspace);
     stage.peak_bytes = parallel::most(add_bytes(live, workspace));
-    require_memory(stage, stage.peak_bytes, limit);
+    require_memory(stage, stage.peak_bytes + (device::is_gpu ? 0 : planning_bytes), limit);
     const bool passes_through_host = !stage.record().files_read.empty() || !stage.record().files_written.empty();
     if (device::is_gpu && passes_through_host) require_memory(stage, stage.moved_bytes() / parallel::ranks(), host);
     for (const auto& buffer : stage.last_users_of) live -= buffer->size_bytes;
@@ -133,6 +134,7 @@ Index Plan::peak_bytes() const {
 Plan make_plan(const deck::Deck& deck, const Settings& settings, const Warn& warn) {
   if (settings.walltime && !deck.checkpoint)
     throw deck_error("--walltime needs a place to save the run; add \"checkpoint: {{file: state.h5}}\" to the deck");
+  const Index bytes_at_start = resident_bytes();
   const Index small_bytes = std::min<Index>(settings.memory_bytes.value_or(Index{1} << 40) / 64, 64 << 20);
   Plan plan{std::make_unique<stages::Scope>(stages::Scope{{}, deck.record, small_bytes}), {}, deck};
   for (const deck::Node::Entry& entry : deck.stages) {
@@ -144,7 +146,9 @@ Plan make_plan(const deck::Deck& deck, const Settings& settings, const Warn& war
   }
   protect_files(plan, settings);
   find_last_uses(plan);
-  account_for_memory(plan, settings);
+  constexpr Index library_bytes = 8 << 20;  // What the libraries take for any deck counts as the program's own size.
+  account_for_memory(plan, settings,
+                     parallel::most(std::max<Index>(resident_bytes() - bytes_at_start - library_bytes, 0)));
   return plan;
 }
 

@@ -38,6 +38,7 @@ bool Cells::put_in_order() {
   }
   falls_ = centre(count_ - 1) < centre(0);
   if (rises()) return true;
+  coordinates_->at = Coordinates::listed(coordinates_->values(count_)).at;  // A file gives them quickly only in order.
   order_.resize(to_size(count_));
   std::iota(order_.begin(), order_.end(), 0);
   std::sort(order_.begin(), order_.end(), [&](Index a, Index b) { return coordinates_->at(a) < coordinates_->at(b); });

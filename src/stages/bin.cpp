@@ -200,7 +200,9 @@ Task plan(const Node& node, const Stage& self, Context& context) {
           fmt::format("{} of {} points are outside the grid or NaN, and left out", summary.left_out, job.points()));
     }
   };
-  task.workspace_bytes = [=](Variant variant) { return binner.workspace_bytes(own, variant); };
+  // The host has the edges twice: for each axis, and end to end for the kernel.
+  const Index edge_bytes = 2 * std::accumulate(shape.begin(), shape.end(), length(shape)) * Index{sizeof(double)};
+  task.workspace_bytes = [=](Variant variant) { return binner.workspace_bytes(own, variant) + edge_bytes; };
   task.tolerance = [=](std::size_t result, const Array& plain) {
     return tolerance_of(order[result], job, *fullest, plain);
   };

@@ -54,6 +54,7 @@ BinAxisPlan::BinAxisPlan(const Options& options, Context& context)
     edges.node().blame([&] { require_same_units(axis_.of.units, edges.units()); });
     edges_->bins = axis_.bins = edges.shape()[0] - 1;
     edges_->is_listed = true;
+    context.record.coordinate_bytes += edges.shape()[0] * Index{sizeof(double)};
     if (edges.is_known()) set_edges(edges.values());
   } else {
     read_range(options, context);

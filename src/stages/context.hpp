@@ -91,7 +91,8 @@ class Context {
   struct Record {
     std::vector<Array> inputs;
     std::vector<Array> scratch;
-    Index preparing_bytes = 0;  // What filling the scratch arrays takes beside them.
+    Index preparing_bytes = 0;   // What filling the scratch arrays takes beside them.
+    Index coordinate_bytes = 0;  // Of the tables of coordinates that it makes, which last until the run ends.
     std::vector<NamedArray> results;
     std::vector<NamedArray> aliases;
     std::vector<Finding> findings;

@@ -18,6 +18,7 @@ Coordinates from_array(const Array& source, DType stored, Context& context, Acti
   coordinates.dtype = stored;
   coordinates.units = source.units;
   context.record.findings.push_back({values, known});
+  context.record.coordinate_bytes += source.size_bytes();
   at_run.emplace_back([=] {
     values->resize(to_size(source.size()));
     device::copy_to_host(source, values->data());

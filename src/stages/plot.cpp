@@ -86,7 +86,9 @@ Task plan(const Node& node, const Stage& self, Context& context) {
                                                      : plot::line_as_svg)(picture));
     });
   };
-  task.workspace_bytes = [=](Variant /*variant*/) { return courier.workspace_bytes(true); };
+  Index sorting_bytes = 0;  // For coordinates that are out of order: a copy of them, and their order.
+  for (std::size_t a = 0; a < array.rank(); ++a) sorting_bytes += array.axes[a].coordinates ? 16 * array.shape[a] : 0;
+  task.workspace_bytes = [=](Variant /*variant*/) { return courier.workspace_bytes(true) + sorting_bytes; };
   return task;
 }
 

@@ -144,6 +144,8 @@ Task plan(const Node& node, const Stage& self, Context& context) {
       frame.include(axis.at);
       if (labels.coordinates) check_units(axis.at.units, labels.coordinates->units);
     });
+    // Its nodes, and for a time the centres and edges that they are made from.
+    if (labels.coordinates) context.record.coordinate_bytes += 3 * in.shape[order[a]] * Index{sizeof(double)};
     if (labels.periodic) context.check_period(in, order[a]);
     axis.cells = in.shape[order[a]];
     axis.periodic = labels.periodic;

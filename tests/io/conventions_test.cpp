@@ -57,6 +57,22 @@ TEST_F(Conventions, AScaleHasTheCentresOrTheEdgesOfItsAxis) {
   EXPECT_THAT(refusal(reading("long")), says({"exit 1", "3 values", "4 cells"}));
 }
 
+TEST_F(Conventions, ALongAxisIsReadInBlocks) {
+  run_deck(R"(stages:
+  - generate: {shape: [1], arrays: {p: 1}}
+  - bin: {axes: [{of: p, name: x, bins: 600000, range: [0, 1200000]}], out: {count: n}}
+  - write: {file: long.h5, arrays: [n]})");
+  const Coordinates cells =
+      planned("  - read: {file: long.h5, arrays: [n]}", "n").axes[0].coordinates.value_or(Coordinates{});
+  for (int pass = 0; pass < 2; ++pass) {  // Together they are more than is kept, so the second pass reads them again.
+    for (Index i = 599999; i >= 0; i -= 999) {
+      const auto low = static_cast<double>(2 * i);
+      ASSERT_EQ(cells.at(i), low + 1);
+      ASSERT_EQ(cells.bounds(i), (std::array{low, low + 2}));
+    }
+  }
+}
+
 TEST_F(Conventions, ValidRangesAndTheDefaultFillMask) {
   text("/", "_NCProperties", "version=2");
   dataset("unwritten", H5T_IEEE_F32LE, {2}, {1, 9.9692099683868690e+36});

@@ -120,7 +120,10 @@ TEST_F(Table, NoRowIsDroppedForWantOfANumber) {
   EXPECT_TRUE(reads("v\n1\n\"\"\n\n3\n", "v", "[1, nan, 3]"));
   EXPECT_TRUE(reads("a,v\nnull,None\n1,2\n3,NULL\n", "v", "[nan, 2, nan]"));
   EXPECT_THAT(refusal(reading("v\n<0.1\n2\n3\n", "v")), says({"exit 1", "t.csv:2", "<0.1"}));
-  EXPECT_TRUE(reads("t,v\ns,m/s\n1,2\n3,4\n", "v", "[2, 4]"));
+  for (const char* row : {"c,failed", "c,-", "c,?"})
+    EXPECT_THAT(refusal(reading(fmt::format("site,v\n{}\na,2\nb,4\n", row), "v")), says({"exit 1", "t.csv:2"})) << row;
+  for (const char* row : {",m/s", "UTC,m", "name,meters", ",USD", "-,[-]", "text,degC"})
+    EXPECT_TRUE(reads(fmt::format("site,v\n{}\na,2\nb,4\n", row), "v", "[2, 4]"));
 }
 
 TEST_F(Table, ARowThatStartsLikeACommentIsNotLost) {

@@ -98,6 +98,8 @@ TEST_F(LabelledStages, LongitudesThatCloseTheCircleAreReadAsPeriodic) {
   EXPECT_TRUE(holds(reading("80 * x", "degrees_east") + shift + "  - expect: {in: r, equals: [1, 2, 3, 3]}"));
   EXPECT_THAT(refusal(reading("120 * x", "degrees_east") + "  - label: {in: u, periodic: [x], out: u}\n" + shift),
               says({"drop the last cell"}));
+  EXPECT_TRUE(holds(reading("120 * x", "degrees_east") + "  - compute: {u: 'u[:-1]'}\n" + shift +
+                    "  - expect: {in: r, equals: [1, 2, 0]}"));
 }
 
 }  // namespace

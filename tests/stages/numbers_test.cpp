@@ -1,4 +1,5 @@
 // Stages on inputs that invite a wrong number: each gives the right one, or refuses.
+#include "device/runtime.hpp"
 #include "support.hpp"
 
 namespace miniapp::test {
@@ -45,6 +46,11 @@ TEST(CheckedStages, Int32ArithmeticIsExactOrRefused) {
           << text;
     }
   }
+  const std::string limits = listed("a", {"2**31 - 1", "-2**31", "46340", "46341"}, "int32");
+  for (const char* text : {"a[0] + 1", "a[1] - 1", "0 - a[1]", "a[1] * -1", "a[3] * a[3]", "a[1] * a[1]", "abs(a[1])"})
+    EXPECT_THAT(refusal(limits + computing(text)), says({"exit 1", "overflows"})) << text;
+  EXPECT_TRUE(holds(limits + computing("(a[0] - 1 + 1) * 1 + a[1] * 1 + (-1 - a[1] - a[0]) + a[2] * a[3]") +
+                    expecting("2147441939")));
   EXPECT_TRUE(holds(pixels + computing("int64(a)**2") + expecting("[9, 3600000000]")));
   EXPECT_TRUE(holds(pixels + computing("where(a < 100, a * a, 0)") + expecting("[9, 0]")));
   EXPECT_THAT(refusal(pixels + computing("int32(1e9 * a)")), says({"exit 1", "cast"}));
@@ -151,6 +157,14 @@ TEST(CheckedStages, AnUnevenLaplacianAddsItsAxesAndRepeats) {
   - stencil: {in: u, kernel: laplacian, boundary: [periodic, mirror], out: r}
   - compute: {want: "2 * cy[:, None]**2 + 2 * cx**2"}
   - expect: {in: "r[1:-1, :-1]", equals: "want[1:-1, :-1]", atol: 1e-9})yaml"));
+}
+
+TEST(CheckedStages, ThePlanCountsTablesOfCoordinates) {
+  const std::string line = "stages:\n  - generate: {shape: [1e5], dims: [i], arrays: {u: i}}\n";
+  const std::string last = "  - compute: {r: 2 * u}\n";
+  const Index bare = run_deck(line + last).planned_bytes;
+  const Index labelled = run_deck(line + "  - label: {in: u, coords: {i: u}, out: u}\n" + last).planned_bytes;
+  EXPECT_GE(labelled - bare, device::is_gpu ? 0 : 800000);
 }
 
 TEST(CheckedStages, VerifyRaisesNoAlarmWhereSumsOverflow) {

@@ -59,7 +59,7 @@ bool is_date(std::string_view cell) {
 
 bool is_summary_label(std::string_view cell) {
   if (!cell.empty() && cell.back() == ':') cell = trim(cell.substr(0, cell.size() - 1));
-  return is_one_of(cell, {"total", "totals", "grand total", "sum", "mean", "average"});
+  return is_one_of(cell, {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"});
 }
 
 bool starts_with_spreadsheet_error(std::string_view line) {

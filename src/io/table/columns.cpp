@@ -2,10 +2,50 @@
 
 #include <algorithm>
 
+#include <cctype>
+#include <set>
 #include "core/text.hpp"
+#include "core/units.hpp"
 #include "io/unicode.hpp"
 
 namespace miniapp::io::table {
+namespace {
+
+// Whether a row of text can be the units of the numeric columns, rather than a row of data that has words or dashes for
+// its numbers. One likely unit is enough. A row that has a label in every column of text needs stronger signs.
+bool may_be_units(const Heading& row, const std::vector<bool>& is_numeric) {
+  const auto is_word = [](const std::string& cell) {
+    return !cell.empty() && std::all_of(cell.begin(), cell.end(), [](unsigned char c) { return std::isalpha(c) != 0; });
+  };
+  const auto is_placeholder = [](const std::string& cell) { return cell.find_first_not_of("-?*. ") == cell.npos; };
+  std::vector<std::string> words;
+  bool has_label = false;
+  bool lacks_label = false;
+  for (std::size_t c = 0; c < std::min(row.names.size(), is_numeric.size()); ++c) {
+    const std::string& cell = row.names[c];
+    if (!is_numeric[c]) {
+      const bool describes =
+          is_placeholder(cell) || cell[0] == '[' || cell[0] == '(' || lower_case(cell).rfind("unit", 0) == 0;
+      (describes ? lacks_label : has_label) = true;
+    } else if (is_word(cell)) {
+      words.push_back(cell);
+    } else if (!is_placeholder(cell)) {
+      return true;  // Such as "m/s", "[kg]", "%" or "degrees_east".
+    }
+  }
+  const auto is_likely = [&](const std::string& word) {
+    return word.size() <= (has_label && !lacks_label ? 2U : 4U) || word.substr(1) != lower_case(word.substr(1));
+  };
+  const auto is_unit = [](const std::string& word) {
+    static const std::set<std::string> others{"dimensionless", "double",  "fraction", "float",   "index",
+                                              "int",           "integer", "mag",      "msun",    "number",
+                                              "pixels",        "psu",     "ratio",    "unitless"};
+    return others.count(lower_case(word)) > 0 || is_known_unit(word);
+  };
+  return std::any_of(words.begin(), words.end(), is_likely) || std::any_of(words.begin(), words.end(), is_unit);
+}
+
+}  // namespace
 
 ColumnFinder::ColumnFinder(std::string path, const Dialect& dialect, Warn warn)
     : path_(std::move(path)),
@@ -59,6 +99,13 @@ std::optional<std::size_t> ColumnFinder::find_by_name(const std::string& name) {
           "{}:{}: this line has text where later rows have numbers, so the rows between it and the header on line {} "
           "would be lost; mend or empty its cells",
           path_, headings[0].line, heading.line);
+    }
+    for (const Heading& skipped : headings) {
+      if (skipped.line <= heading.line || skipped.is_comment || may_be_units(skipped, dialect_.is_numeric)) continue;
+      throw data_error(
+          "{}:{}: this line has no number, so it may be a row of units or a damaged row; mend or empty its cells, or "
+          "put a unit in [brackets]",
+          path_, skipped.line);
     }
     if (below > 0)
       warn_(fmt::format("{}: {} row(s) of text below the header on line {} skipped", path_, below, heading.line));
