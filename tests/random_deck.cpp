@@ -205,7 +205,7 @@ class DeckWriter {
     add("matrix", "in: hermitian, out: {{eigenvalues: {}}}", result());
   }
 
-  // A large grid has more than a megabyte.
+  // A large grid has two megabytes.
   Shape grid_shape() {
     Shape grid = random_.shape(random_.between(1, 3), 500);
     if (random_.coin()) grid[to_size(random_.between(0, length(grid) - 1))] *= 250'000 / element_count(grid);

@@ -88,7 +88,7 @@ TEST_F(Ranks, TheDecksInInputsGiveTheSameResultsOnOneTwoAndThree) {
   EXPECT_GE(files, 10);
 }
 
-// Under --memory, grids of a megabyte are too large to copy.
+// Under --memory, grids of two megabytes are too large to copy.
 TEST_F(Ranks, RandomDecksGiveTheSameResultsOnAnyNumber) {
   const char* rounds = std::getenv("MINIAPP_TEST_ROUNDS");
   Random random(6);
@@ -99,7 +99,7 @@ TEST_F(Ranks, RandomDecksGiveTheSameResultsOnAnyNumber) {
     SCOPED_TRACE(fmt::format("round {} on {} ranks", round, ranks));
     ASSERT_THAT(miniapp(1, "--quiet --set file=one.h5 deck.yaml"), says({"exit 0"}));
     const std::string warnings = get("log");
-    ASSERT_EQ(miniapp(ranks, "--quiet --verify --memory 64MB --set file=many.h5 deck.yaml"), "exit 0: " + warnings);
+    ASSERT_EQ(miniapp(ranks, "--quiet --verify --memory 120MB --set file=many.h5 deck.yaml"), "exit 0: " + warnings);
     ASSERT_EQ(compare("many.h5", "one.h5"), "no error");
   }
 }
