@@ -56,7 +56,8 @@ template <class From, class Work>
 void unpack(const void* from, const Decoding& decoding, std::byte* to, DType to_dtype, Index count) {
   constexpr bool is_integral = std::is_integral_v<From>;
   using Stored = std::conditional_t<is_integral, Index, From>;
-  const auto& mask = std::get < is_integral ? 0 : 1 > (std::tie(decoding.integers, decoding.floats));
+  using Limit = std::conditional_t<is_integral, Index, double>;
+  const auto& mask = std::get<const Mask<Limit>&>(std::tie(decoding.integers, decoding.floats));
   const auto least = static_cast<Stored>(mask.least);
   const auto greatest = static_cast<Stored>(mask.greatest);
   const auto scale = static_cast<Work>(decoding.scale);
@@ -74,8 +75,7 @@ void unpack(const void* from, const Decoding& decoding, std::byte* to, DType to_
     for (std::size_t i = 0; i < n; ++i) values[i] = static_cast<Work>(stored[i]) * scale;
     for (std::size_t i = 0; offset != 0 && i < n; ++i) values[i] += offset;
     if (least != Mask<Stored>::lowest || greatest != Mask<Stored>::highest) {
-      for (std::size_t i = 0; i < n; ++i)
-        values[i] = (stored[i] < least) | (stored[i] > greatest) ? missing : values[i];
+      for (std::size_t i = 0; i < n; ++i) values[i] = stored[i] < least || stored[i] > greatest ? missing : values[i];
     }
     for (const auto wide_mark : mask.marks) {
       const auto mark = static_cast<Stored>(wide_mark);
