@@ -12,7 +12,7 @@ find_library(udunits udunits2 REQUIRED)
 set(src ${PROJECT_SOURCE_DIR}/../../src)
 file(GLOB sources CONFIGURE_DEPENDS ${src}/core/*.cpp ${src}/expression/*.cpp ${src}/io/binary/*.cpp ${src}/io/table/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(version|fusion)\\.cpp$")
-foreach(name box stored tasks unicode values variable)
+foreach(name box coordinates stored tasks unicode values variable)
   list(APPEND sources ${src}/io/${name}.cpp)
 endforeach()
 

@@ -106,10 +106,11 @@ TEST_F(Table, BadCellsAndRowsGiveTheirLine) {
 TEST_F(Table, LongGzippedFilesReadWholeOrAreRefused) {
   std::string text = "i\r\n";
   for (int i = 0; i < 100000; ++i) text += std::to_string(i) + "\r\n";
-  gzFile file = gzopen("t.gz", "wb");
+  const std::string own = fmt::format("{}.gz", parallel::rank());  // Ranks share the folder.
+  gzFile file = gzopen(own.c_str(), "wb");
   gzputs(file, text.c_str());
   gzclose(file);
-  const std::string packed = get("t.gz");
+  const std::string packed = get(own);
   EXPECT_TRUE(holds(reading(packed, "i") +
                     "  - generate: {shape: [1e5], dims: [i], arrays: {w: i}}\n  - expect: {in: r, equals: w}"));
   EXPECT_THAT(refusal(reading(packed.substr(0, packed.size() / 2), "i")), says({"exit 1", "t.csv", "truncated"}));
