@@ -6,6 +6,7 @@
 #include "core/version.hpp"
 #include "device/runtime.hpp"
 #include "io/read/formats.hpp"
+#include "kernels/expression/program.hpp"
 #include "kernels/fft/fft.hpp"
 #include "stages/framework/stage.hpp"
 
@@ -70,9 +71,9 @@ std::string describe_stage(const std::string& name) {
 }
 
 std::string describe_version() {
-  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\n{}{}{}", version(),
+  return fmt::format("miniapp {}\nbackend: {}\nKokkos {} with Kokkos Kernels\n{}{}{}{}", version(),
                      device::backend_name(), device::kokkos_version(), parallel::describe_library(),
-                     kernels::describe_fft_library(), io::describe_libraries());
+                     kernels::describe_fft_library(), kernels::describe_math_library(), io::describe_libraries());
 }
 
 }  // namespace miniapp::cli

@@ -87,15 +87,6 @@ template <int MaxThreads, int MinBlocksPerSM>
 using LaunchBounds = Kokkos::LaunchBounds<MaxThreads, MinBlocksPerSM>;
 #endif
 
-// Returns the upper half of the 128-bit product.
-KOKKOS_FORCEINLINE_FUNCTION std::uint64_t multiply_high(std::uint64_t a, std::uint64_t b) {
-#ifdef MINIAPP_DEVICE_CODE
-  return __umul64hi(a, b);
-#else
-  return static_cast<std::uint64_t>(__uint128_t{a} * b >> 64U);
-#endif
-}
-
 struct SpaceInstance {
   Space space;
 };

@@ -68,7 +68,7 @@ void detail::for_each_host_tile(const Executor& exec, const char* label, const P
 
 void detail::for_each_host_team(const Executor& exec, const char* label, Index count, std::size_t scratch_bytes,
                                 FunctionRef<const TeamMember&, Index> body) {
-  launch_teams<1, 0>(exec, label, count, scratch_bytes, body);
+  launch_teams<1, 0>(exec, label, count, 1, scratch_bytes, body);
 }
 
 void for_each_subrange(const Executor& exec, const char* label, Index n, Index parts,

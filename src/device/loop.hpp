@@ -17,6 +17,9 @@ namespace miniapp::device {
 
 KOKKOS_INLINE_FUNCTION constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 
+// Returns the size of the fewest equal parts of n that are at most `limit`.
+inline Index even_share(Index n, Index limit) { return ceil_div(n, ceil_div(n, limit)); }
+
 // The smallest power of two that is at least min(n, limit).
 inline Index power_of_two_covering(Index n, Index limit) {
   Index result = 1;
@@ -229,12 +232,15 @@ struct NumberedTeam {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const TeamMember& team) const { body(team, first + team.league_rank()); }
 };
 
+// Kokkos refuses to launch teams if a launch bound asks for more of them than a GPU's scratch memory holds. The bound
+// for one team of all their threads leaves a thread as many registers, and is never refused.
 template <int Threads, int MinBlocksPerSM, class Body>
-void launch_teams(const Executor& exec, const char* label, Index count, std::size_t scratch_bytes, const Body& body) {
+void launch_teams(const Executor& exec, const char* label, Index count, int threads, std::size_t scratch_bytes,
+                  const Body& body) {
+  using Bounds = LaunchBounds<std::clamp(Threads * MinBlocksPerSM, Threads, 1024), std::min(MinBlocksPerSM, 1)>;
   constexpr Index max_teams = Index{1} << 30;  // Kokkos stores the league size in an int.
   for (Index first = 0; first < count; first += max_teams) {
-    Kokkos::TeamPolicy<Space, LaunchBounds<Threads, MinBlocksPerSM>> teams(
-        space(exec), static_cast<int>(std::min(count - first, max_teams)), Threads);
+    Kokkos::TeamPolicy<Space, Bounds> teams(space(exec), static_cast<int>(std::min(count - first, max_teams)), threads);
     teams.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(scratch_bytes)));
     Kokkos::parallel_for(label, teams, NumberedTeam<Body>{body, first});
   }
@@ -243,11 +249,12 @@ void launch_teams(const Executor& exec, const char* label, Index count, std::siz
 }  // namespace detail
 
 // Calls body(team, number) for teams 0 .. count - 1, each with `scratch_bytes` of fast shared memory.
-// `MinBlocksPerSM` has the same meaning as in for_each().
+// `MinBlocksPerSM` has the same meaning as in for_each(). A team on a GPU may have fewer `threads` than `Threads`.
 template <int Threads, int MinBlocksPerSM = 0, class Body>
-void for_each_team(const Executor& exec, const char* label, Index count, std::size_t scratch_bytes, const Body& body) {
+void for_each_team(const Executor& exec, const char* label, Index count, std::size_t scratch_bytes, const Body& body,
+                   [[maybe_unused]] int threads = Threads) {
   if constexpr (is_gpu) {
-    detail::launch_teams<Threads, MinBlocksPerSM>(exec, label, count, scratch_bytes, body);
+    detail::launch_teams<Threads, MinBlocksPerSM>(exec, label, count, threads, scratch_bytes, body);
   } else {
     detail::for_each_host_team(exec, label, count, scratch_bytes, body);
   }

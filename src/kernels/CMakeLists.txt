@@ -27,15 +27,15 @@ function(miniapp_kernel_group name)
   endif()
 endfunction()
 
-miniapp_kernel_group(covariance_cpu
+miniapp_kernel_group(covariance
   CPU covariance/cpu.cpp covariance/cpu_fold.cpp support/cpu_moments.cpp
+  GPU covariance/gpu.cpp covariance/gpu_fold.cpp covariance/gpu_narrow.cpp
   SETTINGS fma no_slp_vectoriser deep_unrolling)
 
 miniapp_kernel_group(filters
-  SOURCES covariance/covariance.cpp stencil/difference.cpp stencil/plain.cpp stencil/stencil.cpp
-  CPU covariance/cpu_narrow.cpp stencil/cpu.cpp stencil/cpu_narrow.cpp stencil/cpu_planes.cpp solve/direct.cpp
-  GPU covariance/gpu.cpp covariance/gpu_narrow.cpp
-      stencil/gpu.cpp stencil/gpu_narrow.cpp stencil/gpu_planes.cpp stencil/gpu_star.cpp
+  SOURCES covariance/covariance.cpp solve/axis_modes.cpp stencil/difference.cpp stencil/plain.cpp stencil/stencil.cpp
+  CPU covariance/cpu_narrow.cpp stencil/cpu.cpp stencil/cpu_narrow.cpp stencil/cpu_planes.cpp
+  GPU stencil/gpu.cpp stencil/gpu_axis.cpp stencil/gpu_narrow.cpp stencil/gpu_planes.cpp stencil/gpu_star.cpp
   SETTINGS fma)
 
 # A weight that was computed with a fused multiply-add could fall below 0.
@@ -55,12 +55,19 @@ miniapp_kernel_group(reductions
   SOURCES reduce/accumulator.cpp reduce/reduce.cpp support/statistics.cpp
           window/fold.cpp window/gather.cpp window/median.cpp window/window.cpp
   CPU reduce/cpu.cpp support/cpu_moving_fold.cpp window/cpu_fold.cpp window/cpu_median.cpp window/cpu_square_median.cpp
-  GPU reduce/gpu.cpp window/gpu_median.cpp)
+  GPU reduce/gpu.cpp)
+
+miniapp_kernel_group(windows
+  GPU support/gpu_fold_plan.cpp window/gpu_fold.cpp)
+
+miniapp_kernel_group(medians
+  GPU window/gpu_median.cpp window/gpu_median_tile.cpp window/gpu_network_median.cpp window/gpu_ranked_median.cpp)
 
 # Every variant interpolates a quantile to the same bits.
 miniapp_kernel_group(ordering
   SOURCES order/gpu_sort.cpp order/quantiles.cpp order/selection.cpp order/sort.cpp order/take.cpp scan/scan.cpp
   CPU order/cpu_selection.cpp order/cpu_sort.cpp
+  GPU order/gpu_selection.cpp
   SETTINGS no_device_fma)
 
 miniapp_kernel_group(tensors
@@ -72,7 +79,8 @@ miniapp_kernel_group(tensors
 # These kernels call other libraries: Kokkos Kernels, and FFTW or cuFFT.
 miniapp_kernel_group(solvers
   SOURCES contract/contract.cpp contract/gemm.cpp contract/order.cpp contract/schedule.cpp fft/fft.cpp fft/library.cpp
-          solve/blas.cpp solve/cg.cpp solve/coarse_level.cpp solve/fine_operator.cpp solve/multigrid.cpp solve/solve.cpp
+          fft/real_transforms.cpp solve/blas.cpp solve/cg.cpp solve/coarse_level.cpp solve/direct.cpp
+          solve/fine_operator.cpp solve/multigrid.cpp solve/solve.cpp
   CPU solve/cpu.cpp
   SETTINGS fft)
 

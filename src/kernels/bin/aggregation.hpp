@@ -77,4 +77,23 @@ class TermDistribution {
   int first_term_;
 };
 
+// Adds the terms of a tile's points, of the shape points x terms, to the first fields of their cells in one copy of a
+// grid. A negative cell is skipped. It starts and ends with a barrier.
+template <int Threads, class Cells, class Terms>
+KOKKOS_FORCEINLINE_FUNCTION void add_staged_terms(const device::TeamMember& team, const Cells& cells,
+                                                  const Terms& terms, int fields, const View<double***>& records,
+                                                  Index copy, AggregatedAtomic<double>& aggregated) {
+  const TermDistribution<Threads> assigned(team.team_rank(), fields);
+  const Index width = device::extent(records, 2);
+  device::barrier(team);
+  assigned.for_each_term([&](int field) {
+    const View<double*> totals =
+        device::vector_at(&records(copy, 0, field), device::extent(records, 1) * width - field);
+    assigned.for_each_point(static_cast<int>(cells.extent(0)), [&](int point) {
+      if (cells(point) >= 0) aggregated.add(totals(cells(point) * width), terms(point, field));
+    });
+  });
+  device::barrier(team);
+}
+
 }  // namespace miniapp::kernels::binning

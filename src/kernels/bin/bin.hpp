@@ -126,6 +126,6 @@ Index workspace_bytes(const Binning& binning, Variant variant);
 // Returns the minimum and maximum coordinate on one axis. It considers the selected points whose coordinates are all
 // finite (and positive on logarithmic axes) and whose values and weight are not NaN. If there are no such points, the
 // minimum is greater than the maximum.
-std::array<double, 2> finite_extent(const Executor& exec, const Binning& binning, std::size_t axis);
+std::array<double, 2> finite_extent(const Executor& exec, const Binning& binning, std::size_t axis, Variant variant);
 
 }  // namespace miniapp::kernels

@@ -42,6 +42,12 @@ Index range_count(const Binning& job, const BucketPlan& plan) {
   return 2 * std::min(device::concurrency(), (plan.queues - 1) / min_range(job, plan) / 2);
 }
 
+// Calls body(part) in parallel. The number of points tells this launch from others in the history of launches.
+void for_each_part(const Executor& exec, const char* label, Index parts, Index points, FunctionRef<Index> body) {
+  device::for_each_subrange(exec, label, parts + points, parts,
+                            [&](Index part, Index /*begin*/, Index /*end*/) { body(part); });
+}
+
 template <int Width, int Rank>
 class TypedQueuedDeposit final : public QueuedDeposit {
  public:
@@ -63,7 +69,9 @@ class TypedQueuedDeposit final : public QueuedDeposit {
     const Shape ends(positions.begin() + 1, positions.end());
     std::atomic<Index> left_out{0};
     for (;; flush(exec)) {
-      device::for_each(exec, "miniapp::bin::queue", threads, [&](Index t) {
+      const Index remaining =
+          std::accumulate(ends.begin(), ends.end(), -std::accumulate(positions.begin(), positions.end() - 1, Index{0}));
+      for_each_part(exec, "miniapp::bin::queue", threads, remaining, [&](Index t) {
         left_out += fill(*queues_[to_size(t)], deposition, positions[to_size(t)], ends[to_size(t)]);
       });
       if (std::none_of(queues_.begin(), queues_.end(), [](const auto& own) { return own->are_full(); }))
@@ -74,9 +82,10 @@ class TypedQueuedDeposit final : public QueuedDeposit {
   void flush(const Executor& exec) override {
     if (axes_.empty()) return;
     device::for_each(exec, "miniapp::bin::seal", length(queues_), [&](Index t) { queues_[to_size(t)]->seal(); });
-    const Shape starts = balanced_ranges();
+    const Shape ends = cumulative_lengths();
+    const Shape starts = balanced_ranges(ends);
     for (const Index parity : {0, 1}) {
-      device::for_each(exec, "miniapp::bin::drain", ranges_ / 2, [&](Index pair) {
+      for_each_part(exec, "miniapp::bin::drain", ranges_ / 2, ends.back(), [&](Index pair) {
         const std::size_t range = to_size(2 * pair + parity);
         for (Index bucket = starts[range]; bucket < starts[range + 1]; ++bucket) drain(bucket);
       });
@@ -157,13 +166,18 @@ class TypedQueuedDeposit final : public QueuedDeposit {
     }
   }
 
-  // Returns the first bucket of each range, and the number of buckets.
-  Shape balanced_ranges() const {
+  // Returns the number of queued points in the buckets up to each.
+  Shape cumulative_lengths() const {
     Shape ends(to_size(plan_.queues));
     for (Index bucket = 0; bucket < plan_.queues; ++bucket) {
       for (const auto& own : queues_) ends[to_size(bucket)] += own->length(bucket);
     }
     std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    return ends;
+  }
+
+  // Returns the first bucket of each range, and the number of buckets.
+  Shape balanced_ranges(const Shape& ends) const {
     Shape starts{0};
     for (Index range = 1; range < ranges_; ++range) {
       const Index even = std::upper_bound(ends.begin(), ends.end(), ends.back() * range / ranges_) - ends.begin();

@@ -154,7 +154,7 @@ class DepositSums : public GridSums {
 
   static Index workspace_bytes(const Binning& part, bool /*is_only*/, Variant variant) {
     return length(part.axes) * Index{sizeof(GridAxis)} + Index{sizeof(LeftOutCounter::Counter)} +
-           (variant == Variant::gpu ? interleaved_bytes(part, num_sums_of(part) + 1) : 0);
+           (variant == Variant::gpu ? gpu_deposit_workspace_bytes(part, num_sums_of(part) + 1) : 0);
   }
 
  private:

@@ -55,8 +55,7 @@ struct CountedDeposition : Deposition {
   }
 };
 
-// Returns the size of the interleaved grid that the GPU variant uses, or 0 if it uses none. See gpu_deposit.cpp.
-Index interleaved_bytes(const Binning& binning, Index fields);
+Index gpu_deposit_workspace_bytes(const Binning& binning, Index fields);
 
 // Each of these returns how many of the selected points it left out.
 Index deposit_on_gpu(const Executor& exec, const Deposition& deposition, const Binning& binning);

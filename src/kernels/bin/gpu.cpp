@@ -23,8 +23,6 @@ struct AccumulateTiles {
     const Cells cells(team.team_scratch(0), tile_points);
     const Terms terms(team.team_scratch(0), tile_points, static_cast<std::size_t>(sums.fields.num_sums));
     const Index copy = number & (sums.copies() - 1);
-    const TermDistribution<threads> assigned(team.team_rank(), sums.fields.num_sums);
-    const Index width = device::extent(sums.records, 2);
     AggregatedAtomic<double> aggregated;
     for (Index tile = ranges.begin(number); tile < ranges.end(number); ++tile) {
       for (int thread = team.team_rank(); thread < accumulate_threads; thread += threads) {
@@ -38,14 +36,7 @@ struct AccumulateTiles {
                                    [&](int field, double term) { terms(point, field) = term; });
         }
       }
-      device::barrier(team);
-      assigned.for_each_term([&](int field) {
-        const View<double*> totals = device::vector_at(&sums.records(copy, 0, field), sums.cells() * width - field);
-        assigned.for_each_point(tile_points, [&](int point) {
-          if (cells(point) != no_cell) aggregated.add(totals(cells(point) * width), terms(point, field));
-        });
-      });
-      device::barrier(team);
+      add_staged_terms<threads>(team, cells, terms, sums.fields.num_sums, sums.records, copy, aggregated);
     }
     aggregated.flush();
   }

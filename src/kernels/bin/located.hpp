@@ -2,11 +2,27 @@
 // finds their cells by arithmetic unless they lie close to an edge.
 #pragma once
 
+#include "device/intrinsics.hpp"
 #include "kernels/bin/points.hpp"
 
 namespace miniapp::kernels::binning {
 
 using ThreadPoints = device::StripedElements<4>;
+
+// A thread waits for the coordinates of one axis after another. So a team first asks for those of all its points.
+KOKKOS_FORCEINLINE_FUNCTION void prefetch_coordinates(const device::TeamMember& team, const Points& points, Index first,
+                                                      int count) {
+  count = static_cast<int>(lesser<Index>(count, points.count - first));
+  for (Index a = 0; device::is_gpu && a < device::extent(points.axes, 0); ++a) {
+    const Operand& coordinates = points.axes(a).coordinates;
+    if (!coordinates.is_evenly_spaced()) continue;
+    coordinates.with_elements([&](auto stored) {
+      constexpr int step = 64 / sizeof(stored(0));
+      for (int i = team.team_rank() * step; i < count; i += team.team_size() * step)
+        device::prefetch_to_l2(&stored(coordinates.origin() + (first + i) * coordinates.stride()));
+    });
+  }
+}
 
 // The cells, values and weights of one thread's points. If `WithValues` is false, the code for values and weights is
 // left out, which saves registers.
@@ -20,12 +36,7 @@ struct LocatedPoints {
 
   KOKKOS_FORCEINLINE_FUNCTION LocatedPoints(const Points& points, ThreadPoints indices) {
     const auto load = [&](const Operand& operand, double(&x)[count]) {
-      Index at[count];
-      operand.positions(indices, points.count - 1, at);
-      operand.with_elements([&](auto stored) {
-        MINIAPP_UNROLL
-        for (int l = 0; l < count; ++l) x[l] = convert<double>(stored(at[l]));
-      });
+      operand.read_striped(indices, points.count - 1, x);
     };
     double flat[count] = {};  // The flat index over the axes so far, or NaN.
     double x[count] = {};

@@ -56,21 +56,41 @@ Index PointTables::size_bytes(const Binning& binning) {
 
 }  // namespace binning
 
-std::array<double, 2> finite_extent(const Executor& exec, const Binning& binning, std::size_t axis) {
+std::array<double, 2> finite_extent(const Executor& exec, const Binning& binning, std::size_t axis,
+                                    [[maybe_unused]] Variant variant) {
   using Extent = Kokkos::MinMax<double>::value_type;
   const binning::PointTables tables(exec, binning);
   const binning::Points points = tables.points();
-  if constexpr (!device::is_gpu) return binning::finite_extent_on_cpu(exec, points, axis);
+  if constexpr (!device::is_gpu) {
+    if (variant == Variant::cpu) return binning::finite_extent_on_cpu(exec, points, axis);
+  }
+  // A thread has the loads of several points in flight, and looks further only at those that would widen its extent. So
+  // all threads start from the extent of the first points.
+  using Indices = device::StripedElements<8>;
   Extent result;
-  device::reduce(
-      exec, "miniapp::bin::extent", points.count,
-      KOKKOS_LAMBDA(Index i, Extent & extent) {
-        const auto x = points.axes(axis).coordinates.read<double>(i);
-        if ((x >= extent.min_val && x <= extent.max_val) || !points.counts_for_extent(i)) return;
-        extent.min_val = lesser(extent.min_val, x);
-        extent.max_val = greater(extent.max_val, x);
-      },
-      Kokkos::MinMax<double>(result));
+  result.min_val = infinity;
+  result.max_val = -infinity;
+  for (const Index count : {std::min<Index>(points.count, 1 << 14), points.count}) {
+    const double low = result.min_val;
+    const double high = result.max_val;
+    device::reduce(
+        exec, "miniapp::bin::extent", Indices::threads_for(count),
+        KOKKOS_LAMBDA(Index thread, Extent & extent) {
+          const Indices indices(thread);
+          double x[Indices::count] = {};
+          points.axes(axis).coordinates.read_striped(indices, count - 1, x);
+          extent.min_val = lesser(extent.min_val, low);
+          extent.max_val = greater(extent.max_val, high);
+          MINIAPP_UNROLL
+          for (int l = 0; l < Indices::count; ++l) {
+            const bool is_beyond = x[l] < extent.min_val || x[l] > extent.max_val;
+            if (!is_beyond || indices[l] >= count || !points.counts_for_extent(indices[l])) continue;
+            extent.min_val = lesser(extent.min_val, x[l]);
+            extent.max_val = greater(extent.max_val, x[l]);
+          }
+        },
+        Kokkos::MinMax<double>(result));
+  }
   return {result.min_val, result.max_val};
 }
 

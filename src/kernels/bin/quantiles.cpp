@@ -1,6 +1,7 @@
 // The median and the quantiles of each cell. A counting sort groups the values by cell, and then they are selected.
 #include <utility>
 
+#include "kernels/bin/grouping.hpp"
 #include "kernels/bin/sums.hpp"
 #include "kernels/order/selection.hpp"
 
@@ -52,6 +53,20 @@ void group_on_cpu(const Executor& exec, const Points& points, const ordering::Se
   });
 }
 
+struct RecordedCell {
+  View<const Index*> cells;
+  KOKKOS_FORCEINLINE_FUNCTION Index operator()(Index i) const { return cells(i); }
+};
+
+template <class P>
+struct PlacePoint {
+  Points points;
+  View<P*> grouped;
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index i, Index position) const {
+    grouped(position) = P::of(ordering::key_of(points.value_of(i)), points.weight_of(i));
+  }
+};
+
 template <class P>
 void find_cell_quantiles_of(const Executor& exec, const Points& points, const View<double***>& records,
                             const std::vector<double>& q, const Array& out, Variant variant) {
@@ -71,12 +86,8 @@ void find_cell_quantiles_of(const Executor& exec, const Points& points, const Vi
       return ordering::select_quantiles(exec, groups, q, out, variant);
     }
   }
-  device::for_each(
-      exec, "miniapp::bin::group", points.count, KOKKOS_LAMBDA(Index i) {
-        if (points.cells(i) == no_cell) return;
-        groups.points(Kokkos::atomic_fetch_add(&groups.ends(points.cells(i)), Count{1})) =
-            P::of(ordering::key_of(points.value_of(i)), points.weight_of(i));
-      });
+  group_points(exec, points.count, groups.ends, RecordedCell{points.cells}, PlacePoint<P>{points, groups.points},
+               variant);
   ordering::select_quantiles(exec, groups, q, out, variant);
 }
 

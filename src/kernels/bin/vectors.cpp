@@ -4,10 +4,15 @@
 // a private copy without atomics if memory allows.
 #include <utility>
 
-#include "kernels/bin/cpu_cell_block.hpp"
+#include "kernels/bin/aggregation.hpp"
 #include "kernels/bin/grid_sums.hpp"
+#include "kernels/bin/located.hpp"
 #include "kernels/bin/replicated_grid.hpp"
 #include "kernels/bin/sums.hpp"
+
+#ifndef MINIAPP_GPU
+#include "kernels/bin/cpu_cell_block.hpp"
+#endif
 
 namespace miniapp::kernels::binning {
 namespace {
@@ -45,15 +50,19 @@ struct VectorGrids {
   View<double**> origins;  // The shape is cells x n.
 };
 
+// The two passes. for_each_term() calls add_to(field, term) for the first terms() fields of the target's record, and
+// updates any others itself.
 struct AddSums : VectorGrids {
   KOKKOS_FORCEINLINE_FUNCTION const ReplicatedGrid& target() const { return sums; }
+  Index terms() const { return layout.first_minimum(); }
 
-  template <bool Atomic>
-  KOKKOS_FORCEINLINE_FUNCTION void add(Index copy, Index cell, const double* values, double weight) const {
-    sums.add<Atomic>(copy, cell, VectorRecordLayout::count, 1);
-    sums.add<Atomic>(copy, cell, VectorRecordLayout::weight, weight);
-    sums.add<Atomic>(copy, cell, VectorRecordLayout::squared_weight, weight * weight);
-    for (Index i = 0; i < layout.n; ++i) sums.add<Atomic>(copy, cell, VectorRecordLayout::sum + i, weight * values[i]);
+  template <bool Atomic, class AddTo>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_term(Index copy, Index cell, const double* values, double weight,
+                                                 const AddTo& add_to) const {
+    add_to(VectorRecordLayout::count, 1);
+    add_to(VectorRecordLayout::weight, weight);
+    add_to(VectorRecordLayout::squared_weight, weight * weight);
+    for (Index i = 0; i < layout.n; ++i) add_to(VectorRecordLayout::sum + i, weight * values[i]);
     for (Index i = 0; layout.has_extremes && i < 2 * layout.n; ++i) {
       const double value = i < layout.n ? values[i] : -values[i - layout.n];
       CellSums::update<Atomic>(sums.records(copy, cell, layout.first_minimum() + i), value,
@@ -64,43 +73,111 @@ struct AddSums : VectorGrids {
 
 struct AddMoments : VectorGrids {
   KOKKOS_FORCEINLINE_FUNCTION const ReplicatedGrid& target() const { return moments; }
+  Index terms() const { return layout.moments_width(); }
 
-  template <bool Atomic>
-  KOKKOS_FORCEINLINE_FUNCTION void add(Index copy, Index cell, double* values, double weight) const {
-    if (weight == 0) return;
+  template <bool Atomic, class AddTo>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_term(Index /*copy*/, Index cell, double* values, double weight,
+                                                 const AddTo& add_to) const {
     for (Index i = 0; i < layout.n; ++i) {
-      values[i] -= origins(cell, i);
-      moments.add<Atomic>(copy, cell, i, weight * values[i]);
-      for (Index j = layout.has_pairs ? 0 : i; j <= i; ++j) {
-        moments.add<Atomic>(copy, cell, layout.pair(i, j), weight * values[i] * values[j]);
-      }
+      values[i] = weight == 0 ? 0 : values[i] - origins(cell, i);
+      add_to(i, weight * values[i]);
+      for (Index j = layout.has_pairs ? 0 : i; j <= i; ++j) add_to(layout.pair(i, j), weight * values[i] * values[j]);
     }
   }
 };
+
+template <bool Atomic, class Adder>
+KOKKOS_FORCEINLINE_FUNCTION void add_point(const Adder& adder, Index copy, Index cell, double* values, double weight) {
+  adder.template for_each_term<Atomic>(copy, cell, values, weight, [&](Index field, double term) {
+    adder.target().template add<Atomic>(copy, cell, field, term);
+  });
+}
 
 template <class Adder>
-struct AddVectorPoints {
+struct AddPlainly {
   Points points;
   Adder adder;
-  bool uses_search;
 
-  template <bool Atomic>
-  KOKKOS_FORCEINLINE_FUNCTION void add(Index copy, Index i) const {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index i) const {
     double values[max_bin_values];
+    for (Index v = 0; v < adder.layout.n; ++v) values[v] = points.value_of(i, v);
     const double weight = points.weight_of(i);
-    bool is_usable = points.is_selected(i) && !is_nan(weight);
-    for (Index v = 0; v < adder.layout.n; ++v) {
-      values[v] = points.value_of(i, v);
-      is_usable = is_usable && !is_nan(values[v]);
-    }
-    const Index cell = !is_usable ? no_cell : uses_search ? points.cell_of<false>(i) : points.cell_of<true>(i);
+    const Index cell = points.is_usable(i) ? points.cell_of<false>(i) : Index{no_cell};
     if (points.cells.size() > 0) points.cells(i) = cell;
-    if (cell != no_cell) adder.template add<Atomic>(copy, cell, values, weight);
+    if (cell != no_cell) add_point<true>(adder, 0, cell, values, weight);
   }
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index i) const { add<true>(adder.target().copy_of(i), i); }
 };
 
+// aggregation.hpp explains why the terms pass through scratch memory on a GPU.
+template <class Adder>
+struct AddTiles {
+  static constexpr int threads = 64;
+  static constexpr int count = ThreadPoints::count;
+  using Cells = device::Scratch<Index[count][threads]>;
+  using Values = device::Scratch<double***>;  // Each point's values are followed by its weight.
+  using Terms = device::Scratch<double**>;
+
+  Points points;
+  Adder adder;
+  TileRanges ranges;
+  int fields;
+
+  // The odd lengths avoid bank conflicts.
+  KOKKOS_FORCEINLINE_FUNCTION std::size_t value_pitch() const {
+    return static_cast<std::size_t>((adder.layout.n + 1) | 1);
+  }
+  KOKKOS_FORCEINLINE_FUNCTION std::size_t term_pitch() const { return static_cast<std::size_t>(fields | 1); }
+  std::size_t scratch_bytes() const {
+    return Cells::shmem_size() + Values::shmem_size(count, threads, value_pitch()) +
+           Terms::shmem_size(threads, term_pitch());
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::TeamMember& team, Index number) const {
+    const Cells cells(team.team_scratch(0));
+    const Values values(team.team_scratch(0), count, threads, value_pitch());
+    const Terms terms(team.team_scratch(0), threads, term_pitch());
+    const Index copy = number & (adder.target().copies() - 1);
+    AggregatedAtomic<double> aggregated;
+    for (Index tile = ranges.begin(number); tile < ranges.end(number); ++tile) {
+      device::for_each_team_thread<threads>(team, threads,
+                                            [&](int thread) { load(tile * threads + thread, thread, cells, values); });
+      MINIAPP_DO_NOT_UNROLL
+      for (int l = 0; l < count; ++l) {
+        device::for_each_team_thread<threads>(team, threads, [&](int thread) {
+          if (cells(l, thread) == no_cell) return;
+          adder.template for_each_term<true>(copy, cells(l, thread), &values(l, thread, 0),
+                                             values(l, thread, adder.layout.n),
+                                             [&](Index field, double term) { terms(thread, field) = term; });
+        });
+        add_staged_terms<device::team_size(threads)>(team, device::vector_at(&cells(l, 0), threads), terms, fields,
+                                                     adder.target().records, copy, aggregated);
+      }
+    }
+    aggregated.flush();
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void load(Index number, int thread, const Cells& cells, const Values& values) const {
+    const ThreadPoints indices(number);
+    LocatedPoints<false> located(points, indices);
+    for (Index v = 0; v <= adder.layout.n; ++v) {
+      double x[count] = {1, 1, 1, 1};
+      if (v < adder.layout.n || points.weight.size() > 0)
+        (v < adder.layout.n ? points.value(v) : points.weight(0)).read_striped(indices, points.count - 1, x);
+      MINIAPP_UNROLL
+      for (int l = 0; l < count; ++l) {
+        values(l, thread, v) = x[l];
+        if (is_nan(x[l])) located.cells[l] = no_cell;
+      }
+    }
+    MINIAPP_UNROLL
+    for (int l = 0; l < count; ++l) {
+      cells(l, thread) = located.cells[l];
+      if (indices[l] < points.count && points.cells.size() > 0) points.cells(indices[l]) = located.cells[l];
+    }
+  }
+};
+
+#ifndef MINIAPP_GPU
 template <class Adder>
 void add_points_on_cpu(const Executor& exec, const Points& points, const Adder& shared_adder) {
   const auto add_range = [&](Index thread, Index begin, Index end) {
@@ -113,21 +190,27 @@ void add_points_on_cpu(const Executor& exec, const Points& points, const Adder& 
         double values[max_bin_values];
         for (Index v = 0; v < adder.layout.n; ++v) values[v] = block.values(v)[i];
         const double weight = points.weight.size() > 0 ? block.weights()[i] : 1;
-        is_private ? adder.template add<false>(thread, block.cell(i), values, weight)
-                   : adder.template add<true>(0, block.cell(i), values, weight);
+        is_private ? add_point<false>(adder, thread, block.cell(i), values, weight)
+                   : add_point<true>(adder, 0, block.cell(i), values, weight);
       }
     });
   };
   device::for_each_subrange(exec, "miniapp::bin::vectors", points.count, device::concurrency(), add_range);
 }
+#endif
 
 template <class Adder>
 void add_points(const Executor& exec, const Points& points, const Adder& adder, Variant variant) {
-  const AddVectorPoints<Adder> kernel{points, adder, variant == Variant::plain};
-  if constexpr (!device::is_gpu) {
-    if (variant == Variant::cpu) return add_points_on_cpu(exec, points, adder);
-  }
-  device::for_each(exec, "miniapp::bin::vectors", points.count, kernel);
+#ifndef MINIAPP_GPU
+  if (variant == Variant::cpu) return add_points_on_cpu(exec, points, adder);
+#endif
+  if (variant == Variant::plain)
+    return device::for_each(exec, "miniapp::bin::vectors", points.count, AddPlainly<Adder>{points, adder});
+  using Kernel = AddTiles<Adder>;
+  const Kernel kernel{points, adder, TileRanges(points.count, Kernel::threads * Kernel::count),
+                      static_cast<int>(adder.terms())};
+  device::for_each_team<Kernel::threads, 14>(exec, "miniapp::bin::vectors", kernel.ranges.teams(),
+                                             kernel.scratch_bytes(), kernel);
 }
 
 void clear_minima(const Executor& exec, const VectorGrids& grids) {

@@ -127,22 +127,24 @@ void dispatch(const Executor& exec, const std::vector<Array>& bands, const Covar
               Variant variant) {
   const CovarianceJob job = make_job(bands, options, out);
   if (variant == Variant::gpu && uses_narrow_kernel(job)) return compute_narrow_on_gpu(exec, job);
-  if (variant == Variant::gpu && compute_on_gpu(exec, job)) return;
+  if (variant == Variant::gpu && job.is_specialised()) return march_on_gpu(exec, job);
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu && uses_narrow_kernel(job)) return compute_narrow_on_cpu(exec, job);
     if (variant == Variant::cpu && job.is_specialised()) return march_on_cpu(exec, job);
     if (variant == Variant::cpu && suits_moving_fold(options.window)) return fold_on_cpu(exec, job);
   }
-  compute_plain(exec, job);
+  (variant == Variant::plain ? compute_plain : fold_on_gpu)(exec, job);
 }
 
-Index kernel_workspace_bytes([[maybe_unused]] const Covariance& options, [[maybe_unused]] Index bands,
-                             [[maybe_unused]] DType dtype, [[maybe_unused]] Variant variant) {
+Index kernel_workspace_bytes(const Covariance& options, Index bands, DType dtype, Variant variant) {
+  constexpr Index table_bytes = 1024;
+  if (variant == Variant::plain || make_job(std::vector<Array>(to_size(bands)), options, {}).is_specialised())
+    return table_bytes;
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu && suits_moving_fold(options.window))
-      return 1024 + cpu_fold_workspace_bytes(options, bands, dtype);
+      return cpu_fold_workspace_bytes(options, bands, dtype);
   }
-  return 1024;
+  return gpu_fold_workspace_bytes(options, bands, dtype);
 }
 
 }  // namespace

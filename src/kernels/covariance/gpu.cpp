@@ -1,6 +1,6 @@
 // The marching covariance (see moments.hpp) for a GPU. A thread moves down one column. A team passes each row of
-// matrices through scratch memory, so that its stores coalesce. For three bands and the common square windows, every
-// loop is unrolled and the ring buffer lives in registers.
+// matrices through scratch memory, so that its stores coalesce. Every loop is unrolled, and the ring buffer lives in
+// registers.
 #include "device/loop.hpp"
 #include "kernels/covariance/moments.hpp"
 
@@ -10,15 +10,14 @@ namespace {
 constexpr int marching_team_threads = 64;
 constexpr int tile_width = device::team_size(marching_team_threads);
 constexpr Index tile_height = 64;
-constexpr int max_ring_rows = 32;
-constexpr int max_gpu_bands = 4;
 constexpr std::size_t max_ring_bytes = 700;  // The largest ring that is kept in registers.
 // With a ring of at most this size, a launch bound fits more teams on a multiprocessor than the compiler would.
 constexpr std::size_t small_ring_bytes = 256;
 
-// `Size` is the side of a square window with stride 1, or 0 for any window.
-template <class T, int N, bool Centered, int Size>
+// `Size` is the side of a square window with stride 1.
+template <class T, bool Centered, int Size>
 struct MarchingCovariance {
+  static constexpr int N = 3;
   using R = Real<T>;
   using MomentOps = CovarianceMoments<T, R, N, Centered>;
   // The scratch arrays are double-buffered, so that one barrier per row is enough.
@@ -28,11 +27,10 @@ struct MarchingCovariance {
   using Lines = device::Scratch<T[2][loads_per_thread * tile_width]>;
   static constexpr int reals_per_band = MomentOps::reals_per_band;
   static constexpr int moments = MomentOps().size();
-  static constexpr std::size_t ring_bytes(std::size_t size) { return size * moments * sizeof(R); }
+  static constexpr std::size_t ring_bytes = sizeof(R) * Size * moments;
 
   BandViews<T, N> bands;
   View<T***> out;  // The shape is planes x rows x (columns * N * N).
-  View<const FlattenedAxes> planes;
   AxisWindow rows;
   AxisWindow columns;
   R ddof;
@@ -47,8 +45,6 @@ struct MarchingCovariance {
     Index top;
     Index bottom;
     Index left;
-    // This thread's column. Threads past the edge repeat the last column, and their results are not stored.
-    Index column;
   };
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::TeamMember& team, Index number) const {
@@ -56,22 +52,11 @@ struct MarchingCovariance {
     const Index plane = tile_row / tiles_down;
     const Index top = (tile_row - plane * tiles_down) * tile_height;
     const Index left = (number - tile_row * tiles_across) * tile_width;
-    const Tile tile{team,
-                    Staging(team.team_scratch(0)),
-                    plane,
-                    top,
-                    lesser(top + tile_height, rows.results),
-                    left,
-                    lesser(left + team.team_rank(), columns.results - 1)};
-    if constexpr (Size > 0) {
-      march_in_registers(tile);
-    } else {
-      march_in_memory(tile);
-    }
+    march({team, Staging(team.team_scratch(0)), plane, top, lesser(top + tile_height, rows.results), left});
   }
 
   // The team loads each input cell once, a few rows before it is needed, and shares it through scratch memory.
-  KOKKOS_FORCEINLINE_FUNCTION void march_in_registers(const Tile& tile) const {
+  KOKKOS_FORCEINLINE_FUNCTION void march(const Tile& tile) const {
     constexpr int prefetch_distance = sizeof(T) > 8 ? 1 : 3;
     const Lines lines(tile.team.team_scratch(0));
     const int thread = tile.team.team_rank();
@@ -120,7 +105,7 @@ struct MarchingCovariance {
         };
         MomentOps().from_cells(Size, cell, ring[slot]);
         if (slot == Size - 1 || first > tile.top) {
-          store(tile, input_row - (Size - 1), Size, Size, [&](int k) { return ring[(slot + 1 + k) % Size]; });
+          store(tile, input_row - (Size - 1), [&](int k) { return ring[(slot + 1 + k) % Size]; });
         } else {
           device::barrier(tile.team);
         }
@@ -128,36 +113,12 @@ struct MarchingCovariance {
     }
   }
 
-  // Handles any window. The ring is indexed at run time, so it lives in local memory.
-  KOKKOS_FORCEINLINE_FUNCTION void march_in_memory(const Tile& tile) const {
-    const int window_columns = static_cast<int>(columns.size);
-    const int cells = static_cast<int>(planes().size()) * window_columns;
-    R ring[max_ring_rows][moments];
-    Index input_row = 0;
-    int slot = 0;
-    for (Index row = tile.top; row < tile.bottom; ++row) {
-      for (input_row = greater(input_row, row * rows.stride); input_row < row * rows.stride + rows.size; ++input_row) {
-        const Index y = source_index(rows, 0, input_row);
-        const auto cell = [&](int k, int p) {
-          const int dz = cells == window_columns ? 0 : k / window_columns;
-          const Index z = cells == window_columns ? tile.plane : planes().source_index(tile.plane, dz);
-          return component_of(bands.cell(p / reals_per_band, z, y,
-                                         source_index(columns, tile.column, k - dz * window_columns), T(fill)),
-                              p);
-        };
-        MomentOps().from_cells(cells, cell, ring[slot]);
-        slot = slot + 1 == rows.size ? 0 : slot + 1;
-      }
-      store(tile, row, static_cast<int>(rows.size), cells, [&](int k) { return ring[k]; });
-    }
-  }
-
   // Merges the ring into this thread's matrix, and stores the team's row of matrices.
   template <class Group>
-  KOKKOS_FORCEINLINE_FUNCTION void store(const Tile& tile, Index row, int groups, int cells, const Group& group) const {
+  KOKKOS_FORCEINLINE_FUNCTION void store(const Tile& tile, Index row, const Group& group) const {
     const int buffer = static_cast<int>(row & 1);
     const int thread = tile.team.team_rank();
-    MomentOps().merge(groups, cells, group, ddof, [&](int i, int j, R real, R imaginary) {
+    MomentOps().merge(Size, Size, group, ddof, [&](int i, int j, R real, R imaginary) {
       tile.staging(buffer, (thread * N + i) * N + j) = from_components<T>(real, imaginary);
     });
     device::barrier(tile.team);
@@ -173,58 +134,33 @@ struct MarchingCovariance {
   }
 };
 
-template <class T, int N, bool Centered, int Size>
+template <class T, bool Centered, int Size>
 void launch_marching(const Executor& exec, const CovarianceJob& job) {
-  using Kernel = MarchingCovariance<T, N, Centered, Size>;
-  constexpr int min_blocks_per_sm = Size == 0 || Kernel::ring_bytes(Size) > small_ring_bytes ? 0
-                                    : sizeof(T) == 4                                         ? 8
-                                                                                             : 6;
-  const device::DeviceVector<FlattenedAxes> planes(exec, {job.planes});
-  const Kernel kernel{BandViews<T, N>(job),
-                      device::view<T***>(job.out, job.planes.results(), job.rows.results, job.columns.results * N * N),
-                      View<const FlattenedAxes>(planes.view().data()),
-                      job.rows,
-                      job.columns,
-                      static_cast<Real<T>>(job.options.ddof),
-                      static_cast<Real<T>>(job.options.fill),
-                      device::ceil_div(job.columns.results, tile_width),
-                      device::ceil_div(job.rows.results, tile_height)};
-  device::for_each_team<marching_team_threads, min_blocks_per_sm>(
-      exec, "miniapp::covariance::march", job.planes.results() * kernel.tiles_down * kernel.tiles_across,
-      Kernel::Staging::shmem_size() + Kernel::Lines::shmem_size(), kernel);
-}
-
-template <class T, bool Centered>
-void dispatch_bands_on_gpu(const Executor& exec, const CovarianceJob& job) {
-  switch (job.bands.size()) {
-    case 1: return launch_marching<T, 1, Centered, 0>(exec, job);
-    case 2: return launch_marching<T, 2, Centered, 0>(exec, job);
-    case 3: return launch_marching<T, 3, Centered, 0>(exec, job);
-    default: return launch_marching<T, max_gpu_bands, Centered, 0>(exec, job);
+  using Kernel = MarchingCovariance<T, Centered, Size>;
+  if constexpr (Kernel::ring_bytes > max_ring_bytes) {
+    fold_on_gpu(exec, job);
+  } else {
+    constexpr int min_blocks_per_sm = Kernel::ring_bytes > small_ring_bytes ? 0 : sizeof(T) == 4 ? 8 : 6;
+    const Kernel kernel{BandViews<T, 3>(job),
+                        device::view<T***>(job.out, job.planes.results(), job.rows.results, job.columns.results * 9),
+                        job.rows,
+                        job.columns,
+                        static_cast<Real<T>>(job.options.ddof),
+                        static_cast<Real<T>>(job.options.fill),
+                        device::ceil_div(job.columns.results, tile_width),
+                        device::ceil_div(job.rows.results, tile_height)};
+    device::for_each_team<marching_team_threads, min_blocks_per_sm>(
+        exec, "miniapp::covariance::march", job.planes.results() * kernel.tiles_down * kernel.tiles_across,
+        Kernel::Staging::shmem_size() + Kernel::Lines::shmem_size(), kernel);
   }
 }
 
 }  // namespace
 
-bool compute_on_gpu(const Executor& exec, const CovarianceJob& job) {
-  const bool planes_are_strided = job.planes.size() == 1 && job.planes.results() != job.planes.extent();
-  if (job.options.skip_nan || planes_are_strided || job.bands.size() > max_gpu_bands || job.rows.size > max_ring_rows ||
-      job.planes.size() * job.columns.size > max_terms) {
-    return false;
-  }
-  if (job.is_specialised()) {
-    dispatch_specialised(job, [&](auto zero, auto centered, auto size) {
-      using General = MarchingCovariance<decltype(zero), 3, decltype(centered)::value, 0>;
-      constexpr bool fits = General::ring_bytes(decltype(size)::value) <= max_ring_bytes;
-      launch_marching<decltype(zero), 3, decltype(centered)::value, fits ? decltype(size)::value : 0>(exec, job);
-    });
-    return true;
-  }
-  device::with_inexact_type(job.out.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    (job.options.centered ? dispatch_bands_on_gpu<T, true> : dispatch_bands_on_gpu<T, false>)(exec, job);
+void march_on_gpu(const Executor& exec, const CovarianceJob& job) {
+  dispatch_specialised(job, [&](auto zero, auto centered, auto size) {
+    launch_marching<decltype(zero), decltype(centered)::value, decltype(size)::value>(exec, job);
   });
-  return true;
 }
 
 }  // namespace miniapp::kernels::covariance_field

@@ -57,12 +57,14 @@ struct BandViews {
 
 void compute_plain(const Executor& exec, const CovarianceJob& job);
 
-// This returns false, and does nothing, if it does not support the job.
-bool compute_on_gpu(const Executor& exec, const CovarianceJob& job);
-
-// The first of these requires a specialised job, and the second takes any.
+// These two require a specialised job.
 void march_on_cpu(const Executor& exec, const CovarianceJob& job);
+void march_on_gpu(const Executor& exec, const CovarianceJob& job);
+
+// These take any job.
 void fold_on_cpu(const Executor& exec, const CovarianceJob& job);
+void fold_on_gpu(const Executor& exec, const CovarianceJob& job);
+Index gpu_fold_workspace_bytes(const Covariance& options, Index bands, DType dtype);
 Index cpu_fold_workspace_bytes(const Covariance& options, Index bands, DType dtype);
 
 // These two require a specialised job whose rows are narrow (see is_narrow()).

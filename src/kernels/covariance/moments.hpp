@@ -11,9 +11,6 @@
 
 namespace miniapp::kernels::covariance_field {
 
-// Single precision stays accurate for this many terms in either step. Larger windows use the plain kernel.
-inline constexpr Index max_terms = 1024;
-
 // T is the bands' type. V is one real number of T's precision or, on a CPU, a pack of them for neighbouring columns. A
 // real band has one component, and a complex band has two.
 //
@@ -70,7 +67,12 @@ class CovarianceMoments {
     MINIAPP_UNROLL_ON_GPU
     for (int k = 0; k < groups; ++k) for_each_product([&](int m) { sums[m] += group(k)[m]; });
 
-    const V scale = count > ddof ? R{1} / (count - ddof) : V{} + static_cast<R>(not_a_number);
+    put_matrix(sums, count > ddof ? R{1} / (count - ddof) : V{} + static_cast<R>(not_a_number), put);
+  }
+
+  // Calls put(i, j, real, imaginary) for every entry of the matrix of the sums of products times `scale`.
+  template <class Put>
+  KOKKOS_FORCEINLINE_FUNCTION void put_matrix(const V* sums, V scale, const Put& put) const {
     for_each_pair([&](int i, int j, int m) {
       const V real = sums[m] * scale;
       const V imaginary = is_complex_v<T> && i != j ? sums[m + 1] * scale : V{};
@@ -78,10 +80,6 @@ class CovarianceMoments {
       if (i != j) put(j, i, real, -imaginary);
     });
   }
-
- private:
-  static constexpr int max_components = Bands * reals_per_band;
-  static constexpr int max_products = Bands * Bands;
 
   KOKKOS_FORCEINLINE_FUNCTION constexpr int products() const {
     return is_complex_v<T> ? bands() * bands() : bands() * (bands() + 1) / 2;
@@ -129,6 +127,10 @@ class CovarianceMoments {
       }
     });
   }
+
+ private:
+  static constexpr int max_components = Bands * reals_per_band;
+  static constexpr int max_products = Bands * Bands;
 
   // Computes the between-group term, the sum over k of n_k * (m_k - m) * conj(m_k - m), where group k has n_k cells and
   // mean m_k, and m is the mean of all cells. `sums` must be zero on entry.

@@ -32,12 +32,21 @@ MINIAPP_OUT_OF_LINE Kokkos::complex<R> multiply(Kokkos::complex<R> a, Kokkos::co
   return a * b;
 }
 
+// A negligible side is left out, because CUDA's own function can round the largest number up to infinity.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T hypot(T a, T b) {
+  constexpr T negligible = T{0x1p-30};
+  const T x = std::fabs(a);
+  const T y = std::fabs(b);
+  return y < x * negligible ? x : x < y * negligible ? y : std::hypot(x, y);
+}
+
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION Real<T> abs(T x) {
   if constexpr (is_complex_v<T> && !device::is_gpu) {
     return expression::elementary(Op::hypot, x.real(), x.imag());
   } else if constexpr (is_complex_v<T>) {
-    return std::hypot(x.real(), x.imag());
+    return hypot(x.real(), x.imag());
   } else if constexpr (std::is_floating_point_v<T>) {
     return std::fabs(x);
   } else {

@@ -74,6 +74,24 @@ KOKKOS_FORCEINLINE_FUNCTION void with_kind(DType dtype, const Use& use) {
       interpreter.template map<T, T>([](T a, T b) { return __VA_ARGS__; }); \
     })
 
+// Makes a GPU interpreter call a function for each of its elements, instead of inlining it as often. Inlined functions
+// would take twice the registers, and make the kernel too large for nvcc to inline into the one that Kokkos launches.
+template <class Interpreter>
+struct OutOfLineCalls {
+  static constexpr std::size_t value_bytes = Interpreter::value_bytes;
+  Interpreter& interpreter;
+
+  template <class Function, class... Arguments>
+  MINIAPP_OUT_OF_LINE static auto call(Function function, Arguments... arguments) {
+    return function(arguments...);
+  }
+
+  template <class... Arguments, class Function>
+  KOKKOS_FORCEINLINE_FUNCTION void map(const Function& function) {
+    interpreter.template map<Arguments...>([&](Arguments... arguments) { return call(function, arguments...); });
+  }
+};
+
 template <class Interpreter>
 KOKKOS_FORCEINLINE_FUNCTION void execute_expensive(const Instruction& instruction, Interpreter& interpreter) {
   namespace np = arithmetic;
@@ -103,7 +121,7 @@ KOKKOS_FORCEINLINE_FUNCTION void execute_expensive(const Instruction& instructio
     MINIAPP_UNARY(tanh, inexact_numbers, np::tanh(a));
     MINIAPP_UNARY(sinc, inexact_numbers, np::sinc(a));
     MINIAPP_BINARY(arctan2, floats, std::atan2(a, b));
-    MINIAPP_BINARY(hypot, floats, std::hypot(a, b));
+    MINIAPP_BINARY(hypot, floats, np::hypot(a, b));
     MINIAPP_UNARY(log2, floats, std::log2(a));
     MINIAPP_UNARY(log1p, floats, std::log1p(a));
     MINIAPP_UNARY(expm1, floats, std::expm1(a));
@@ -250,7 +268,10 @@ KOKKOS_FORCEINLINE_FUNCTION void execute(const Instruction& instruction, Interpr
       MINIAPP_UNARY(imag, complexes, a.imag());
       MINIAPP_UNARY(conj, complexes, T(a.real(), -a.imag()));
     default:
-      if constexpr (Interpreter::has_expensive_ops) execute_expensive(instruction, interpreter);
+      if constexpr (Interpreter::has_expensive_ops) {
+        std::conditional_t<device::is_gpu, OutOfLineCalls<Interpreter>, Interpreter&> caller{interpreter};
+        execute_expensive(instruction, caller);
+      }
   }
 }
 

@@ -119,3 +119,11 @@ void apply_elementary(Op op, const double* a, const double* b, double* out, Inde
 }
 
 }  // namespace miniapp::kernels::expression
+
+std::string miniapp::kernels::describe_math_library() {
+#ifdef MINIAPP_SLEEF_FLOAT
+  return "SLEEF " + std::to_string(SLEEF_VERSION_MAJOR) + "." + std::to_string(SLEEF_VERSION_MINOR) + "\n";
+#else
+  return {};
+#endif
+}

@@ -54,6 +54,7 @@ class ThreadInterpreter {
   struct alignas(16) Packet {
     Word word[words_per_packet];
   };
+  static constexpr int slot_capacity = device::max_scratch_bytes / (sizeof(Word) * Count * team_threads);
   using Slots = device::Scratch<Packet**>;  // The shape is (slots * packets) x threads.
 
   KOKKOS_FORCEINLINE_FUNCTION ThreadInterpreter(const DeviceProgram& code, const Slots& slots, int thread, Items items)
@@ -180,8 +181,8 @@ class ThreadInterpreter {
     code_.report(faults);
   }
 
-  // Sets the accumulator to value_at(position) for each of the thread's elements of the operand. Positions that need
-  // divisions are computed one at a time and passed through slot `b`, which keeps the register count low.
+  // Sets the accumulator to value_at(position) for each of the thread's elements of the operand. Other positions than
+  // evenly spaced ones are computed one at a time and passed through slot `b`, which keeps the register count low.
   template <class Function>
   KOKKOS_FORCEINLINE_FUNCTION void at_positions(const Function& value_at) {
     if (is_full_ && operand().is_evenly_spaced()) {
@@ -190,10 +191,14 @@ class ThreadInterpreter {
       if (stride == 1) return set_accumulator([&](int l) { return value_at(first + l * Items::warp); });
       return set_accumulator([&](int l) { return value_at(first + l * Items::warp * stride); });
     }
-    MINIAPP_DO_NOT_UNROLL
-    for (int l = 0; l < Count; ++l) {
-      packet(instruction_.b, l / words_per_packet).word[l % words_per_packet] =
-          resize_bits<Word>(value_at(operand().position(lesser(items_[l], code_.elements - 1))));
+    const auto set = [&](int l, Index at) {
+      packet(instruction_.b, l / words_per_packet).word[l % words_per_packet] = resize_bits<Word>(value_at(at));
+    };
+    if (is_full_) {
+      operand().indexer().template for_each_step<Items::warp>(items_.first, Count, operand().origin(), set);
+    } else {
+      MINIAPP_DO_NOT_UNROLL
+      for (int l = 0; l < Count; ++l) set(l, operand().position(lesser(items_[l], code_.elements - 1)));
     }
     accumulator_ = read_slot(instruction_.b);
   }
@@ -285,9 +290,7 @@ void launch(const Executor& exec, const DeviceProgram& given, const Program& pro
   const DeviceProgram code{table.view(), given.operands, given.fault, given.elements};
   const std::size_t rows = to_size(rewritten.slots * Interpreter::packets);
   constexpr int threads = device::team_size(team_threads);
-  static_assert(sizeof(typename Interpreter::Packet) * Interpreter::packets * max_slots * team_threads <=
-                device::max_scratch_bytes);
-  device::for_each_team<team_threads>(
+  device::for_each_team<team_threads, Interpreter::has_expensive_ops ? 24 : 0>(
       exec, "miniapp::expression::threads", device::ceil_div(Interpreter::Items::threads_for(code.elements), threads),
       Interpreter::Slots::shmem_size(rows, threads), InterpretTeam<Interpreter>{code, hoisted, rows});
 }
@@ -296,14 +299,23 @@ void launch(const Executor& exec, const DeviceProgram& given, const Program& pro
 
 void evaluate_on_gpu(const Executor& exec, const DeviceProgram& code, const Program& program) {
   const auto any = [&](auto test) { return std::any_of(program.code.begin(), program.code.end(), test); };
+  using Complex = ThreadInterpreter<AnyValue, 2, true>;
+  using Expensive = ThreadInterpreter<std::uint64_t, 6, true>;
+  using Wide = ThreadInterpreter<std::uint64_t, 8, false>;
+  using Narrow = ThreadInterpreter<std::uint32_t, 12, false>;
+  static_assert(std::min({Complex::slot_capacity, Expensive::slot_capacity, Narrow::slot_capacity}) >= max_slots);
+  // Rewriting a program can add a slot for each hoisted load, and one for positions.
+  const auto needs_many_slots = [](const Instruction& i) {
+    return i.result != no_slot && i.result + Wide::Hoisted::max_loads + 1 >= Wide::slot_capacity;
+  };
   if (any([](const Instruction& i) { return is_complex(i.result_type); })) {
-    launch<ThreadInterpreter<AnyValue, 2, true>>(exec, code, program);
-  } else if (any([](const Instruction& i) { return is_expensive(i.op); })) {
-    launch<ThreadInterpreter<std::uint64_t, 4, true>>(exec, code, program);
+    launch<Complex>(exec, code, program);
+  } else if (any([](const Instruction& i) { return is_expensive(i.op); }) || any(needs_many_slots)) {
+    launch<Expensive>(exec, code, program);
   } else if (any([](const Instruction& i) { return size_bytes(i.result_type) > 4; })) {
-    launch<ThreadInterpreter<std::uint64_t, 6, false>>(exec, code, program);
+    launch<Wide>(exec, code, program);
   } else {
-    launch<ThreadInterpreter<std::uint32_t, 12, false>>(exec, code, program);
+    launch<Narrow>(exec, code, program);
   }
 }
 

@@ -49,6 +49,10 @@ int evaluate(const Executor& exec, const Program& program, Variant variant) {
   return faults;
 }
 
+#ifdef MINIAPP_GPU
+std::string describe_math_library() { return {}; }
+#endif
+
 void copy(const Executor& exec, const Array& from, const Array& to, Variant variant) {
   Program program{from.shape, {{Op::load, from.dtype, from.dtype, no_slot, no_slot, no_slot, 0}}, {from, to}};
   if (from.dtype != to.dtype) program.code.push_back({Op::cast, from.dtype, to.dtype, 0, no_slot, no_slot, 1});

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "core/array.hpp"
@@ -67,6 +68,9 @@ struct Program {
 
 // Runs the program, and returns the Fault bits that its checked instructions found.
 int evaluate(const Executor& exec, const Program& program, Variant variant);
+
+// Returns a line for --version that names the library of vector functions, or an empty string if the build uses none.
+std::string describe_math_library();
 
 // Copies `from` into the contiguous array `to`, and casts it to the dtype of `to`.
 void copy(const Executor& exec, const Array& from, const Array& to, Variant variant);

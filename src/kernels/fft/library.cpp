@@ -77,15 +77,12 @@ void run_library(const Executor& /*exec*/, const Array& array, const FftBatch& b
   }
 }
 
-bool has_real_transforms() { return true; }
-
 void transform_columns_to_rows(RealTransform kind, const Array& in, const Array& out) {
   start_fftw_threads();
-  const fftw_r2r_kind fftw_kind = kind == RealTransform::sine_1           ? FFTW_RODFT00
-                                  : kind == RealTransform::cosine_2       ? FFTW_REDFT10
-                                  : kind == RealTransform::cosine_3       ? FFTW_REDFT01
-                                  : kind == RealTransform::to_halfcomplex ? FFTW_R2HC
-                                                                          : FFTW_HC2R;
+  const fftw_r2r_kind fftw_kind = kind == RealTransform::sine_1     ? FFTW_RODFT00
+                                  : kind == RealTransform::cosine_2 ? FFTW_REDFT10
+                                  : kind == RealTransform::cosine_3 ? FFTW_REDFT01
+                                                                    : FFTW_DHT;
   const fftw_iodim64 axis{in.shape[0], in.shape[1], 1};
   const fftw_iodim64 loop{in.shape[1], 1, in.shape[0]};
   auto* plan = fftw_plan_guru64_r2r(1, &axis, 1, &loop, static_cast<double*>(in.data()),
@@ -245,8 +242,6 @@ std::string describe_fft_library() { return {}; }
 #ifndef MINIAPP_FFTW
 
 namespace miniapp::kernels::fourier {
-
-bool has_real_transforms() { return false; }
 
 void transform_columns_to_rows(RealTransform /*kind*/, const Array& /*in*/, const Array& /*out*/) {
   throw data_error("this build has no library for sine and cosine transforms");

@@ -32,12 +32,11 @@ Index real_library_workspace_bytes(DType out, Index rows, Index n);
 
 Index library_workspace_bytes(DType dtype, const FftBatch& batch);
 
-// Transforms from real numbers to real numbers, which only FFTW has. They are not normalised.
-enum class RealTransform { sine_1, cosine_2, cosine_3, to_halfcomplex, from_halfcomplex };
-bool has_real_transforms();
+// Transforms from real numbers to real numbers, which are not normalised.
+enum class RealTransform { sine_1, cosine_2, cosine_3, hartley };
 
 // Transforms the columns of `in`, of the shape n x count, into the rows of `out`, of the shape count x n. Both are
-// contiguous float64 arrays.
+// contiguous float64 arrays. Only FFTW provides this.
 void transform_columns_to_rows(RealTransform kind, const Array& in, const Array& out);
 
 }  // namespace miniapp::kernels::fourier

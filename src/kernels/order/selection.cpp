@@ -1,7 +1,8 @@
 // A quantile lies between the keys at two ranks, where the key at rank r is the one at which the cumulative weight
 // first exceeds r. The reference implementation finds a key by bisection, one bit at a time. The tuned variants give a
-// segment to one thread, which uses quickselect; on a GPU to a team, which bisects; or, if it is very long, to all
-// threads, which narrow the range of the key by histograms. The CPU sorts short segments instead, several at a time.
+// segment to one thread, which uses quickselect; on a GPU to a team; or, if it is very long, to all
+// threads. Those two narrow the range of the key by histograms. The CPU sorts short segments instead, several at a
+// time.
 #include "kernels/order/selection.hpp"
 
 #include <algorithm>
@@ -10,25 +11,13 @@
 
 #include "core/error.hpp"
 #include "device/loop.hpp"
-#include "kernels/order/ranks.hpp"
+#include "kernels/order/selector.hpp"
 
 namespace miniapp::kernels::ordering {
 namespace {
 
 enum : Index { max_shared_segment = 1 << 18 };  // All threads work on a longer segment together.
 enum : int { digit_bits = 12, digit_values = 1 << digit_bits, max_gathered = 4096 };
-
-// Returns the weight of a point before it is scaled, or infinity if that is negative.
-KOKKOS_FORCEINLINE_FUNCTION double checked_weight(const WeightedPoint& point) {
-  const auto weight = reinterpret<double>(point.weight);
-  return weight < 0 ? double{infinity} : weight;
-}
-
-KOKKOS_FORCEINLINE_FUNCTION void scale_weight(WeightedPoint& point, double total) {
-  int exponent = 0;
-  std::frexp(total, &exponent);
-  point.weight = is_finite(total) ? static_cast<Count>(std::ceil(std::ldexp(checked_weight(point), 61 - exponent))) : 0;
-}
 
 // Finds the key at a rank, given a function that returns the total weight of the keys below any key.
 template <class WeightBelow>
@@ -86,34 +75,26 @@ KOKKOS_FUNCTION Index key_from(P* first, P* last, Index least, Count rank) {
   return rank < weight ? least : !P::is_weighted && rank == weight ? next : quickselect(first, last, rank);
 }
 
-// What is selected, and where it goes.
-template <class P>
-struct Selection {
-  Segments<P> segments;
-  View<const double*> q;
-  Storage out;
-  Index segment_stride;
-  Index quantile_stride;
-  View<int> has_bad_weights;
+// A thread takes a segment whose size is in [min_size, max_size].
+template <class P, bool Bisects>
+struct SelectByThreads {
+  Selection<P> selection;
+  Index max_size;
+  Index min_size = 0;
 
-  KOKKOS_FORCEINLINE_FUNCTION void store(Index segment, Index k, double value) const {
-    out.store(out.origin() + segment * segment_stride + k * quantile_stride, value);
-  }
-
-  // The work of thread `lane` of the `lanes` that share a segment. sum(x) adds up their values of x.
-  template <bool Bisects, class Sum>
-  KOKKOS_FORCEINLINE_FUNCTION void select(Index segment, Index lane, Index lanes, const Sum& sum) const {
-    P* const first = segments.points.data() + segments.begin(segment);
-    const Index size = segments.size(segment);
+  KOKKOS_FUNCTION void operator()(Index segment) const {
+    const Index size = selection.segments.size(segment);
+    if (size < min_size || size > max_size) return;
+    P* const first = selection.segments.points.data() + selection.segments.begin(segment);
     const auto sum_over = [&](const auto& term) {
-      decltype(term(*first)) own = 0;
-      for (Index i = lane; i < size; i += lanes) own += term(first[i]);
-      return sum(own);
+      decltype(term(*first)) sum = 0;
+      for (Index i = 0; i < size; ++i) sum += term(first[i]);
+      return sum;
     };
     if constexpr (P::is_weighted) {
       const double weight = sum_over([](const P& point) { return checked_weight(point); });
-      if (!is_finite(weight)) has_bad_weights() = 1;
-      for (Index i = lane; i < size; i += lanes) scale_weight(first[i], weight);
+      if (!is_finite(weight)) selection.has_bad_weights() = 1;
+      for (Index i = 0; i < size; ++i) scale_weight(first[i], weight);
     }
     const Count total = sum_over([](const P& point) { return point.units(); });
     const bool is_nan = total == 0 || sum_over([](const P& point) { return Count{point.key == nan_key}; }) > 0;
@@ -123,61 +104,17 @@ struct Selection {
         return sum_over([=](const P& point) { return point.key < key ? point.units() : 0; });
       });
     };
-    for (Index k = 0; k < device::extent(q, 0); ++k) {
+    for (Index k = 0; k < device::extent(selection.q, 0); ++k) {
       double value = not_a_number;
       if (!is_nan) {
-        const Ranks ranks = Ranks::of<P>(q(k), total, size);
+        const Ranks ranks = Ranks::of<P>(selection.q(k), total, size);
         const Index lower = key_at(ranks.lower);
         value = ranks.between(lower, ranks.upper == ranks.lower  ? lower
                                      : Bisects || device::is_gpu ? key_at(ranks.upper)
                                                                  : key_from(first, first + size, lower, ranks.upper));
       }
-      if (lane == 0) store(segment, k, value);
+      selection.store(segment, k, value);
     }
-  }
-};
-
-template <class P, bool Bisects>
-struct SelectByThreads {
-  Selection<P> selection;
-  Index max_size;
-  Index min_size = 0;
-
-  KOKKOS_FUNCTION void operator()(Index segment) const {
-    if (selection.segments.size(segment) >= min_size && selection.segments.size(segment) <= max_size)
-      selection.template select<Bisects>(segment, 0, 1, [](auto x) { return x; });
-  }
-};
-
-// A team sums through scratch memory, because in Kokkos 3.4 a reduction over a CUDA team can overwrite the result of
-// the previous one while threads are still reading it.
-template <class P>
-struct SelectByTeams {
-  static constexpr int threads = 128;
-  using Terms = device::Scratch<Count[threads + 8]>;
-
-  Selection<P> selection;
-  Index more_than;
-
-  KOKKOS_FUNCTION void operator()(const device::TeamMember& team, Index segment) const {
-    if (selection.segments.size(segment) <= more_than || selection.segments.size(segment) > max_shared_segment) return;
-    const Terms terms(team.team_scratch(0));
-    const int lane = team.team_rank();
-    const int lanes = team.team_size();
-    selection.template select<true>(segment, lane, lanes, [&](auto own) {
-      using T = decltype(own);
-      terms(lane) = reinterpret<Count>(own);
-      device::barrier(team);
-      if (lane < 8) {
-        T part = 0;
-        for (int i = lane; i < lanes; i += 8) part += reinterpret<T>(terms(i));
-        terms(threads + lane) = reinterpret<Count>(part);
-      }
-      device::barrier(team);
-      T total = 0;
-      for (int i = 0; i < lesser(lanes, 8); ++i) total += reinterpret<T>(terms(threads + i));
-      return total;
-    });
   }
 };
 
@@ -360,17 +297,17 @@ class LongSegment {
   std::map<std::pair<Index, int>, std::vector<P>> gathered_;
 };
 
-// Returns the number, the begin and the end of each segment that is longer than max_shared_segment.
+// Returns the number, the begin and the end of each segment that is longer than `max_size`.
 template <class P>
-Shape long_segments(const Executor& exec, const Segments<P>& segments) {
-  const Index most = device::extent(segments.points, 0) / max_shared_segment;
+Shape long_segments(const Executor& exec, const Segments<P>& segments, Index max_size) {
+  const Index most = device::extent(segments.points, 0) / max_size;
   if (most == 0) return {};
   const Array memory = device::temporary(exec, DType::int64, {3 * most + 1});
   device::fill_bytes(exec, *memory.buffer, 0);
   const auto list = device::view<Count*>(memory, memory.size());
   device::for_each(
       exec, "miniapp::select::find_long", device::extent(segments.ends, 0), KOKKOS_LAMBDA(Index segment) {
-        if (segments.size(segment) <= max_shared_segment) return;
+        if (segments.size(segment) <= max_size) return;
         const Count at = Kokkos::atomic_fetch_add(&list(3 * most), Count{3});
         list(at) = static_cast<Count>(segment);
         list(at + 1) = static_cast<Count>(segments.begin(segment));
@@ -402,10 +339,13 @@ void select_quantiles(const Executor& exec, const Segments<P>& segments, const s
   const Selection<P> selection{segments,       shares.view(),  Storage(out),
                                out.strides[0], out.strides[1], device::view<int>(flag)};
   const Index count = out.shape[0];
+  // Many long segments keep a GPU busy with a team for each. A team counts in 32 bits.
+  const Index max_size = std::clamp<Index>(variant == Variant::gpu ? device::extent(segments.points, 0) / 32 : 0,
+                                           max_shared_segment, INT32_MAX);
   if (variant == Variant::plain) {
-    device::for_each(exec, "miniapp::select::plain", count, SelectByThreads<P, true>{selection, max_shared_segment});
+    device::for_each(exec, "miniapp::select::plain", count, SelectByThreads<P, true>{selection, max_size});
   } else {
-    const Index per_thread = variant == Variant::gpu ? 256 : Index{max_shared_segment};
+    const Index per_thread = variant == Variant::gpu ? 32 : max_size;
     SelectByThreads<P, false> by_threads{selection, per_thread};
     if constexpr (!device::is_gpu && !P::is_weighted) {
       if (variant == Variant::cpu) {
@@ -414,16 +354,12 @@ void select_quantiles(const Executor& exec, const Segments<P>& segments, const s
       }
     }
     device::for_each(exec, "miniapp::select::threads", count, by_threads);
-    if (variant == Variant::gpu && device::extent(segments.points, 0) > per_thread) {
-      using Teams = SelectByTeams<P>;
-      device::for_each_team<Teams::threads>(exec, "miniapp::select::teams", count, Teams::Terms::shmem_size(),
-                                            Teams{selection, per_thread});
-    }
+    if (variant == Variant::gpu) select_by_teams(exec, selection, per_thread, max_size);
   }
 
   int has_bad_weights = 0;
   if (P::is_weighted) device::copy_to_host(exec, flag, &has_bad_weights);
-  const Shape list = long_segments(exec, segments);
+  const Shape list = long_segments(exec, segments, max_size);
   for (std::size_t i = 0; i < list.size(); i += 3) {
     const Index size = list[i + 2] - list[i + 1];
     LongSegment<P> segment(exec, device::vector_at(segments.points.data() + list[i + 1], size));

@@ -1,5 +1,6 @@
 // The GPU reduction. A team takes some neighbouring results, and divides the terms of each among some of its threads,
 // so that loads coalesce whichever axes are reduced. A thread loads a batch of terms before it accumulates any of them.
+#include "device/intrinsics.hpp"
 #include "device/loop.hpp"
 #include "kernels/reduce/pass.hpp"
 
@@ -101,42 +102,62 @@ struct FoldTeam {
   KOKKOS_FORCEINLINE_FUNCTION State fold_terms(Index result, Index part, int rank) const {
     const Offsets<3> origin = terms.results(result);
     const int groups = partition.threads_per_result / partition.lanes;
+    const int group = rank / partition.lanes;
+    const int lane = device::computed_once(rank - group * partition.lanes);
+    const Offsets<2> first{{device::computed_once(terms.a.origin() + origin[in_a]),
+                            device::computed_once(terms.b.origin() + origin[in_b])}};
+    const Index skip = device::computed_once(partition.parts * groups);
     State state = sink.fold.identity();
-    for (Index b = part * groups + rank / partition.lanes; b < terms.row_count * partition.batches_per_row;
-         b += partition.parts * groups) {
-      const Index row = terms.row_count == 1 ? 0 : b / partition.batches_per_row;
-      const Index k = (b - row * partition.batches_per_row) * partition.lanes * batch + rank % partition.lanes;
+    for (Index b = part * groups + group; b < terms.row_count * partition.batches_per_row; b += skip) {
+      const Index row = terms.row_count == 1 ? 0 : partition.batches_per_row == 1 ? b : b / partition.batches_per_row;
+      const Index k = (b - row * partition.batches_per_row) * partition.lanes * batch + lane;
       const auto remaining = static_cast<int>(lesser<Index>(terms.run - k, team_threads * batch));
-      const Offsets<2> at = terms.rows(row);
-      const auto load = [&](const Storage& array, int in, T(&values)[batch]) {
-        const Index start = array.origin() + origin[in] + at[in] + k * terms.step[in];
-        const Index step = partition.lanes * terms.step[in];
-        array.with_elements<T>([&](auto stored) {
-          typename decltype(stored)::non_const_value_type loaded[batch] = {};
-          MINIAPP_UNROLL
-          for (int i = 0; i < batch; ++i) {
-            if (i * partition.lanes < remaining) loaded[i] = stored(start + i * step);
-          }
-          MINIAPP_UNROLL
-          for (int i = 0; i < batch; ++i) values[i] = convert<T>(loaded[i]);
-        });
-      };
-      T values[batch] = {};
-      load(terms.a, in_a, values);
-      if (accepts_products<AnyFold> && terms.b.exists()) {
-        T factors[batch] = {};
-        load(terms.b, in_b, factors);
-        MINIAPP_UNROLL
-        for (int i = 0; i < batch; ++i) values[i] = product(values[i], factors[i]);
-      }
+      Offsets<2> at = terms.row_count == 1 ? Offsets<2>{} : terms.rows(row);
+      for (int in = 0; in < 2; ++in) at.of[in] += first[in] + k * terms.step[in];
       const auto position = static_cast<Real<T>>(row * terms.run + k);
-      MINIAPP_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        if (i * partition.lanes < remaining)
-          state = sink.fold.merge(state, sink.fold.state_of(values[i], position + i * partition.lanes));
-      }
+      state = remaining > (batch - 1) * partition.lanes ? fold_batch<true>(state, at, remaining, position)
+                                                        : fold_batch<false>(state, at, remaining, position);
     }
     return state;
+  }
+
+  // Adds the terms of a batch, which lie `lanes` apart. Unless it `IsFull`, those from `remaining` on do not exist.
+  template <bool IsFull>
+  KOKKOS_FORCEINLINE_FUNCTION State fold_batch(State state, const Offsets<2>& at, int remaining,
+                                               Real<T> position) const {
+    const auto exists = [&](int i) { return IsFull || i * partition.lanes < remaining; };
+    const auto load = [&](const Storage& array, int in, T(&values)[batch]) {
+      const Index step = partition.lanes * terms.step[in];
+      array.with_elements<T>([&](auto stored) {
+        typename decltype(stored)::non_const_value_type loaded[batch] = {};
+        Index next = at[in];
+        MINIAPP_UNROLL
+        for (int i = 0; i < batch; ++i, next += step) {
+          if (exists(i)) loaded[i] = stored(next);
+        }
+        MINIAPP_UNROLL
+        for (int i = 0; i < batch; ++i) values[i] = convert<T>(loaded[i]);
+      });
+    };
+    T values[batch] = {};
+    load(terms.a, in_a, values);
+    if (accepts_products<AnyFold> && terms.b.exists()) {
+      T factors[batch] = {};
+      load(terms.b, in_b, factors);
+      MINIAPP_UNROLL
+      for (int i = 0; i < batch; ++i) values[i] = product(values[i], factors[i]);
+    }
+    if constexpr (IsFull && std::is_same_v<AnyFold, Moments<T>>) {
+      const auto value = [&](int i) { return values[i]; };
+      return sink.fold.merge(state, sink.fold.skip_nan ? sink.fold.template state_of_group<batch, true>(value)
+                                                       : sink.fold.template state_of_group<batch, false>(value));
+    } else {
+      MINIAPP_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        if (exists(i)) state = sink.fold.merge(state, sink.fold.state_of(values[i], position + i * partition.lanes));
+      }
+      return state;
+    }
   }
 };
 

@@ -16,15 +16,15 @@ class ModeMatrix {
   // The matrix and its transpose are stored as panels of columns, each of which is contiguous.
   static Shape storage_shape(Index n) { return {2, device::ceil_div(n, width), n, width}; }
 
-  // `entries` has n x n values in C order.
-  ModeMatrix(const Executor& exec, const std::vector<double>& entries, Index n)
-      : n_(n),
-        storage_(device::temporary(exec, DType::float64, storage_shape(n))),
-        panels_(device::view<double****>(storage_, 2, storage_.shape[1], n, width)) {
+  ModeMatrix(const Executor& exec, const Array& matrix)
+      : n_(matrix.shape[0]),
+        storage_(device::temporary(exec, DType::float64, storage_shape(n_))),
+        panels_(device::view<double****>(storage_, 2, storage_.shape[1], n_, width)) {
+    const auto entries = device::view<const double**>(matrix, n_, n_);
     std::fill_n(panels_.data(), panels_.size(), 0.0);
-    for (Index j = 0; j < n; ++j) {
-      for (Index k = 0; k < n; ++k)
-        panels_(0, k / width, j, k % width) = panels_(1, j / width, k, j % width) = entries[to_size(j * n + k)];
+    for (Index j = 0; j < n_; ++j) {
+      for (Index k = 0; k < n_; ++k)
+        panels_(0, k / width, j, k % width) = panels_(1, j / width, k, j % width) = entries(j, k);
     }
   }
 
@@ -49,7 +49,7 @@ class ModeMatrix {
         }
       }
     };
-    device::for_each_subrange(exec, "miniapp::solve::modes", device::ceil_div(count, batch), device::concurrency(),
+    device::for_each_subrange(exec, "miniapp::solve::transform", device::ceil_div(count, batch), device::concurrency(),
                               run);
   }
 

@@ -1,174 +1,232 @@
-// On an axis of n cells, mode k of the second difference has the eigenvalue -4 * sin(t / 2)^2, and at cell j the value
-//   sin(t * (j + 1))           with t = pi * (k + 1) / (n + 1)   between Dirichlet boundaries,
-//   cos(t * (j + 1/2))         with t = pi * k / n               between Neumann boundaries,
-//   cos(t * j) or sin(t * j)   with t = 2 * pi * k / n           on a periodic axis, where the sines have k > n / 2.
 // Each transform works on the first axis of the array and makes it the last, so one for each axis restores their order.
-// A short axis is multiplied by the matrix of its modes, which is faster than an FFT, above all if n + 1 is a prime.
+// On several ranks the grid is a matrix with a row for each plane. A rank transforms the planes of its own rows, and
+// the first axis of a share of the columns.
 #include "kernels/solve/direct.hpp"
 
 #include <utility>
 
-#include "kernels/fft/library.hpp"
+#include "core/slice.hpp"
+#include "kernels/rearrange/rearrange.hpp"
+#include "kernels/solve/axis_modes.hpp"
 #include "kernels/solve/blas.hpp"
-#include "kernels/solve/cpu_mode_matrix.hpp"
 
 namespace miniapp::kernels::solver {
 namespace {
 
-// The number of cells in which every mode of the axis repeats.
-Index mode_period(const LevelAxis& axis) {
-  const Index n = axis.cells();
-  return axis.boundary == BoundaryCondition::periodic  ? n
-         : axis.boundary == BoundaryCondition::neumann ? 2 * n
-                                                       : 2 * n + 2;
-}
+// How the lines of each axis are divided among the ranks.
+struct LineShares {
+  LevelGrid grid;
+  Shape column_offsets;
+  std::size_t rank;
 
-// The matrix must also be small beside the grid, or computing it would cost more than it saves.
-bool uses_matrix(const LevelAxis& axis, Index grid_size) {
-  const Index n = axis.cells();
-  const Index longest =
-      fourier::has_small_factors(mode_period(axis)) ? 32 * pack_width<double> : 80 * pack_width<double>;
-  return n >= pack_width<double> && n <= longest && 2 * n * n <= grid_size;
-}
-
-class AxisModes {
- public:
-  AxisModes(const Executor& exec, const LevelAxis& axis, Index grid_size)
-      : axis_(axis), n_(axis.cells()), eigenvalues_(exec, eigenvalues_of(axis)) {
-    if (uses_matrix(axis, grid_size)) matrix_.emplace(exec, orthonormal_modes(), n_);
+  LineShares(const LevelGrid& level, const LaplaceProblem& problem)
+      : grid(level), rank(problem.slabs ? problem.slabs->rank : 0) {
+    const Index ranks = problem.slabs ? length(problem.slabs->rank_offsets) - 1 : 1;
+    for (Index r = 0; r <= ranks; ++r) column_offsets.push_back(grid.plane_size() * r / ranks);
   }
 
-  // These are the eigenvalues of A, which is minus the Laplacian.
-  View<const double*> eigenvalues() const { return eigenvalues_.view(); }
-
-  // The factor by which a transform and its inverse together multiply an array.
-  double gain() const { return matrix_ ? 1 : static_cast<double>(mode_period(axis_)); }
-
-  void transform(const Executor& exec, const Array& from, const Array& to, bool inverse) const {
-    const Array columns = flat_view(from, 0, {n_, from.size() / n_});
-    const Array rows = flat_view(to, 0, {from.size() / n_, n_});
-    if (matrix_) return matrix_->multiply(exec, columns, rows, inverse);
-    using Kind = fourier::RealTransform;
-    Kind kind = Kind::sine_1;
-    if (axis_.boundary == BoundaryCondition::neumann) kind = inverse ? Kind::cosine_3 : Kind::cosine_2;
-    if (axis_.boundary == BoundaryCondition::periodic) kind = inverse ? Kind::from_halfcomplex : Kind::to_halfcomplex;
-    fourier::transform_columns_to_rows(kind, columns, rows);
+  Index typical_size() const { return grid.global_size() / (length(column_offsets) - 1); }
+  Index lines(int axis) const {
+    return axis == 0 ? column_offsets[rank + 1] - column_offsets[rank] : grid.size() / grid.cells(axis);
   }
-
- private:
-  // Returns the number of whole waves of mode k in mode_period() cells.
-  static Index waves(const LevelAxis& axis, Index k) {
-    if (axis.boundary == BoundaryCondition::periodic) return std::min(k, axis.cells() - k);
-    return axis.boundary == BoundaryCondition::dirichlet ? k + 1 : k;
-  }
-
-  static std::vector<double> eigenvalues_of(const LevelAxis& axis) {
-    std::vector<double> values;
-    for (Index k = 0; k < axis.cells(); ++k) {
-      const double chord =
-          2 * std::sin(M_PI * static_cast<double>(waves(axis, k)) / static_cast<double>(mode_period(axis)));
-      values.push_back(axis.conductance * chord * chord);
-    }
-    return values;
-  }
-
-  // Returns the matrix whose column k is mode k. Phases count eighths of a cell's share of the period, so that half a
-  // cell and a quarter of a wave are both whole numbers.
-  std::vector<double> orthonormal_modes() const {
-    const Index turn = 8 * mode_period(axis_);
-    std::vector<double> cosines;
-    for (Index i = 0; i < turn; ++i)
-      cosines.push_back(std::cos(2 * M_PI * static_cast<double>(i) / static_cast<double>(turn)));
-    const bool is_dirichlet = axis_.boundary == BoundaryCondition::dirichlet;
-    const bool is_periodic = axis_.boundary == BoundaryCondition::periodic;
-    std::vector<double> modes(to_size(n_ * n_));
-    for (Index k = 0; k < n_; ++k) {
-      const Index step = 8 * waves(axis_, k);
-      const bool is_sine = is_dirichlet || (is_periodic && 2 * k > n_);
-      const bool is_flat_or_alternating = step % (turn / 2) == 0;
-      const double norm = std::sqrt((is_flat_or_alternating ? 1 : 2) / static_cast<double>(is_dirichlet ? n_ + 1 : n_));
-      Index phase = (is_dirichlet ? step : is_periodic ? 0 : step / 2) + (is_sine ? 3 * turn / 4 : 0);
-      for (Index j = 0; j < n_; ++j, phase += step) modes[to_size(j * n_ + k)] = norm * cosines[to_size(phase %= turn)];
-    }
-    return modes;
-  }
-
-  LevelAxis axis_;
-  Index n_;
-  device::DeviceVector<double> eigenvalues_;
-  std::optional<ModeMatrix> matrix_;
+  Index work_size() const { return std::max(grid.size(), lines(0) * grid.cells(0)); }
+  // An axis of one cell is its own mode.
+  bool is_transformed(int axis) const { return grid.cells(axis) > 1; }
 };
 
 // The mode with the eigenvalue 0, which only a singular A has, is removed.
-void divide_by_eigenvalues(const Executor& exec, const LevelGrid& grid, const std::vector<AxisModes>& axes, double gain,
-                           const Array& array) {
+struct DivideByEigenvalue {
+  View<const double*> first;
+  View<const double*> second;
+  View<const double*> third;
+  double gain;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(double& mode, Index i, Index j, Index k) const {
+    const double eigenvalue = first(i) + second(j) + third(k);
+    mode = eigenvalue > 0 ? mode / (eigenvalue * gain) : 0;
+  }
+};
+
+// A GPU thread divides several modes along the first axis, whose loads are in flight together.
+struct DivideColumn {
+  static constexpr int depth = 4;
+  DivideByEigenvalue divide;
+  View<double***> modes;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index slab, Index j, Index k) const {
+    const Index last = device::extent(modes, 0) - 1;
+    double values[depth];
+    MINIAPP_UNROLL
+    for (int d = 0; d < depth; ++d) values[d] = modes(lesser(slab * depth + d, last), j, k);
+    MINIAPP_UNROLL
+    for (int d = 0; d < depth && slab * depth + d <= last; ++d) {
+      divide(values[d], slab * depth + d, j, k);
+      modes(slab * depth + d, j, k) = values[d];
+    }
+  }
+};
+
+void divide_grid(const Executor& exec, const LevelGrid& grid, const DivideByEigenvalue& divide, const Array& array) {
   const View<double***> modes = grid.view(array);
-  const View<const double*> first = axes[0].eigenvalues();
-  const View<const double*> second = axes[1].eigenvalues();
-  const View<const double*> third = axes[2].eigenvalues();
+  if constexpr (device::is_gpu) {
+    return device::for_each(exec, "miniapp::solve::divide", device::ceil_div(grid.cells(0), DivideColumn::depth),
+                            grid.cells(1), grid.cells(2), DivideColumn{divide, modes});
+  }
   for_each_cell(
-      exec, "miniapp::solve::divide", grid, KOKKOS_LAMBDA(Index i, Index j, Index k) {
-        const double eigenvalue = first(i) + second(j) + third(k);
-        modes(i, j, k) = eigenvalue > 0 ? modes(i, j, k) / (eigenvalue * gain) : 0;
+      exec, "miniapp::solve::divide", grid,
+      KOKKOS_LAMBDA(Index i, Index j, Index k) { divide(modes(i, j, k), i, j, k); });
+}
+
+// The array has a row for each of this rank's columns of the grid.
+void divide_columns(const Executor& exec, const LineShares& shares, const DivideByEigenvalue& divide,
+                    const Array& array) {
+  const auto modes = device::view<double**>(array, shares.lines(0), shares.grid.cells(0));
+  const Index first = shares.column_offsets[shares.rank];
+  const Index width = shares.grid.cells(2);
+  device::for_each(
+      exec, "miniapp::solve::divide", shares.lines(0), shares.grid.cells(0), KOKKOS_LAMBDA(Index column, Index i) {
+        divide(modes(column, i), i, (first + column) / width, (first + column) % width);
       });
 }
 
-// Sets x to the solution for b, and overwrites `work` and `spare`. Either of `b` and `x` may be `work`.
-void apply_inverse(const Executor& exec, const LevelGrid& grid, const std::vector<AxisModes>& axes, const Array& b,
-                   const Array& x, const Array& work, const Array& spare) {
-  Shape moving;
-  double gain = 1;
-  for (Index a = 0; a < dimensions; ++a) {
-    if (grid.cells(static_cast<int>(a)) == 1 && (a < dimensions - 1 || !moving.empty())) continue;
-    moving.push_back(a);
-    gain *= axes[to_size(a)].gain();
+// Applies the inverse of A in steps, each of which writes to the work array that it does not read.
+class InverseLaplacian {
+ public:
+  InverseLaplacian(const Executor& exec, const LevelGrid& grid, const LaplaceProblem& problem, Variant variant)
+      : exec_(exec), slabs_(problem.slabs), variant_(variant), shares_(grid, problem) {
+    double gain = 1;
+    for (int a = 0; a < dimensions; ++a) {
+      axes_.emplace_back(exec, grid.axes[a], shares_.typical_size(), variant);
+      gain *= shares_.is_transformed(a) ? axes_.back().gain() : 1;
+    }
+    divide_ = {axes_[0].eigenvalues(), axes_[1].eigenvalues(), axes_[2].eigenvalues(), gain};
+    for (Array& work : work_) {
+      const Array padded = device::temporary(exec, DType::float64, {shares_.work_size() + 2 * grid.first_owned_row()});
+      work = flat_view(padded, grid.first_owned_row(), {grid.size(), 1});
+    }
   }
-  const Array* from = &b;
-  for (Index step = 0, count = length(moving); step < 2 * count; ++step) {
-    if (step == count) divide_by_eigenvalues(exec, grid, axes, gain, *from);
-    const Array* to = step + 1 == 2 * count ? &x : step % 2 == 0 ? &spare : &work;
-    axes[to_size(moving[to_size(step % count)])].transform(exec, *from, *to, step >= count);
-    from = to;
+
+  // An array on the grid that the caller may use between two solutions.
+  const Array& vector() const { return work_[0]; }
+
+  // Sets x to the solution for b. Either may be vector().
+  void apply(const Array& b, const Array& x) const {
+    const std::vector<Step> steps = slabs_ ? distributed_steps() : local_steps();
+    Array from = b;
+    for (std::size_t s = 0; s < steps.size(); ++s) {
+      const Array& to = s + 1 == steps.size() ? x : work_[(s + 1) % 2];
+      steps[s](std::exchange(from, to), to);
+    }
   }
-}
+
+ private:
+  // There is an even number of steps, so that the last does not read vector().
+  using Step = std::function<void(const Array& from, const Array& to)>;
+
+  void add_transform(std::vector<Step>& steps, int axis, bool inverse) const {
+    if (!shares_.is_transformed(axis)) return;
+    steps.emplace_back([=](const Array& from, const Array& to) {
+      axes_[to_size(axis)].transform(exec_, from, to, shares_.lines(axis), inverse);
+    });
+  }
+
+  Step transposition(Index rows, Index columns) const {
+    return [=](const Array& from, const Array& to) {
+      rearrange(exec_, transposed(flat_view(from, 0, {rows, columns})), flat_view(to, 0, {columns, rows}), variant_);
+    };
+  }
+
+  // Makes the last step so far also divide its result.
+  template <class Divide>
+  static void then_divide(std::vector<Step>& steps, const Divide& divide) {
+    steps.back() = [divide, step = steps.back()](const Array& from, const Array& to) {
+      step(from, to);
+      divide(to);
+    };
+  }
+
+  std::vector<Step> local_steps() const {
+    const bool is_one_cell = shares_.grid.size() == 1;
+    std::vector<Step> steps(is_one_cell ? 1 : 0, transposition(1, 1));
+    for (int a = 0; a < dimensions; ++a) add_transform(steps, a, false);
+    then_divide(steps, [this](const Array& modes) { divide_grid(exec_, shares_.grid, divide_, modes); });
+    for (int a = 0; a < dimensions; ++a) add_transform(steps, a, true);
+    if (is_one_cell) steps.push_back(transposition(1, 1));
+    return steps;
+  }
+
+  std::vector<Step> distributed_steps() const {
+    const LevelGrid& grid = shares_.grid;
+    const Index size = grid.size();
+    const Index column_cells = shares_.lines(0) * grid.cells(0);
+    std::vector<Step> steps{transposition(grid.axes[0].num_owned, grid.plane_size())};
+    for (const int a : {1, 2}) add_transform(steps, a, false);
+    steps.emplace_back([=](const Array& from, const Array& to) {
+      slabs_->gather_columns(exec_, flat_view(from, 0, {size}), slabs_->rank_offsets, flat_view(to, 0, {column_cells}),
+                             shares_.column_offsets);
+    });
+    add_transform(steps, 0, false);
+    then_divide(steps, [this](const Array& modes) { divide_columns(exec_, shares_, divide_, modes); });
+    steps.push_back(transposition(shares_.lines(0), grid.cells(0)));
+    add_transform(steps, 0, true);
+    steps.emplace_back([=](const Array& from, const Array& to) {
+      slabs_->gather_columns(exec_, flat_view(from, 0, {column_cells}), shares_.column_offsets,
+                             flat_view(to, 0, {size}), slabs_->rank_offsets);
+    });
+    for (const int a : {1, 2}) add_transform(steps, a, true);
+    return steps;
+  }
+
+  const Executor& exec_;
+  const std::optional<SlabDecomposition>& slabs_;
+  Variant variant_;
+  LineShares shares_;
+  std::vector<AxisModes> axes_;
+  DivideByEigenvalue divide_{};
+  std::array<Array, 2> work_;
+};
 
 }  // namespace
 
 Convergence solve_directly(const Executor& exec, const FineOperator& a, const Array& x, const Array& b,
-                           const LaplaceProblem& limits) {
+                           const LaplaceProblem& problem, Variant variant) {
   const double b_norm = norm(exec, a, b);
   if (b_norm == 0) {
     axpby(exec, 0, b, 0, x);
     return {};
   }
-  const LevelGrid& grid = a.finest().grid;
-  std::vector<AxisModes> axes;
-  axes.reserve(dimensions);
-  for (const LevelAxis& axis : grid.axes) axes.emplace_back(exec, axis, grid.size());
-  const Array residual = grid.allocate(exec);
-  const Array spare = grid.allocate(exec);
-  apply_inverse(exec, grid, axes, b, x, residual, spare);
+  const InverseLaplacian inverse(exec, a.finest().grid, problem, variant);
+  const Array& residual = inverse.vector();
+  inverse.apply(b, x);
   for (Convergence reached{1, 1, false};; ++reached.iterations) {
     a.residual(exec, residual, x, b);
     const double before = std::exchange(reached.residual, norm(exec, a, residual) / b_norm);
-    if (reached.residual <= limits.tolerance || reached.iterations == limits.max_iterations) return reached;
+    if (reached.residual <= problem.tolerance || reached.iterations == problem.max_iterations) return reached;
     reached.stalled = !(reached.residual < before / 2);
     if (reached.stalled) return reached;
-    apply_inverse(exec, grid, axes, residual, residual, residual, spare);
+    inverse.apply(residual, residual);
     axpby(exec, 1, residual, 1, x);
   }
 }
 
-Index direct_workspace_bytes(const LevelGrid& grid) {
-  Index doubles = 2 * grid.stored();
-  Index library_bytes = 0;
-  for (const LevelAxis& axis : grid.axes) {
-    doubles +=
-        axis.cells() + (uses_matrix(axis, grid.size()) ? element_count(ModeMatrix::storage_shape(axis.cells())) : 0);
-    library_bytes = std::max(library_bytes, fourier::library_workspace_bytes(
-                                                DType::float64, {grid.size() / axis.cells(), {mode_period(axis)}, 1}));
+Index direct_workspace_bytes(const LevelGrid& grid, const LaplaceProblem& problem, Variant variant) {
+  const LineShares shares(grid, problem);
+  const Index work_bytes = (shares.work_size() + 2 * grid.first_owned_row()) * Index{sizeof(double)};
+  const auto transposition_bytes = [&](Index rows, Index columns) {
+    return rearrange_workspace_bytes(transposed(Array::make(DType::float64, {rows, columns})), tuned);
+  };
+  Index held = 2 * work_bytes;
+  Index step_bytes = !problem.slabs
+                         ? 0
+                         : work_bytes + std::max(transposition_bytes(grid.axes[0].num_owned, grid.plane_size()),
+                                                 transposition_bytes(shares.lines(0), grid.cells(0)));
+  for (int a = 0; a < dimensions; ++a) {
+    held += AxisModes::size_bytes(grid.axes[a], shares.typical_size(), variant);
+    if (shares.is_transformed(a))
+      step_bytes = std::max(step_bytes,
+                            AxisModes::workspace_bytes(grid.axes[a], shares.typical_size(), shares.lines(a), variant));
   }
-  return doubles * Index{sizeof(double)} + library_bytes;
+  return held + step_bytes;
 }
 
 }  // namespace miniapp::kernels::solver

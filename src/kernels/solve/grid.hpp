@@ -175,7 +175,11 @@ void for_each_cell(const Executor& exec, const char* label, const LevelGrid& gri
 // Calls body(row) for each row in [0, rows).
 template <class Body>
 void for_each_row(const Executor& exec, const char* label, Index rows, const Body& body) {
-  for_each_cell(exec, label, LevelGrid{{{}, {}, {rows}}}, device::detail::LastOne<Body>{body});
+  if constexpr (device::is_gpu) {
+    device::for_each_thread<0>(exec, label, rows, body);
+  } else {
+    for_each_cell(exec, label, LevelGrid{{{}, {}, {rows}}}, device::detail::LastOne<Body>{body});
+  }
 }
 
 }  // namespace miniapp::kernels::solver

@@ -3,7 +3,6 @@
 #include "kernels/solve/solve.hpp"
 
 #include "core/error.hpp"
-#include "kernels/fft/library.hpp"
 #include "kernels/solve/blas.hpp"
 #include "kernels/solve/cg.hpp"
 #include "kernels/solve/direct.hpp"
@@ -72,17 +71,12 @@ bool is_empty(const LaplaceProblem& problem) {
   return std::any_of(problem.axes.begin(), problem.axes.end(), [](const SolveAxis& axis) { return axis.cells == 0; });
 }
 
-[[maybe_unused]] bool solves_directly(const LaplaceProblem& problem, Variant variant) {
-  return problem.equation == Equation::poisson && variant == Variant::cpu && !problem.slabs &&
-         fourier::has_real_transforms();
-}
-
-Convergence solve_system(const Executor& exec, const FineOperator& a, const Array& x, const Array& b, bool is_singular,
-                         const LaplaceProblem& problem, [[maybe_unused]] Variant variant) {
-  if constexpr (!device::is_gpu) {
-    if (solves_directly(problem, variant)) return solve_directly(exec, a, x, b, problem);
-  }
-  return conjugate_gradients(exec, a, x, b, is_singular, problem);
+// The plain variant always iterates, so that it checks the transforms. Each rank must get whole lines of the first
+// axis.
+bool solves_directly(const LaplaceProblem& problem, const LevelGrid& grid, Variant variant) {
+  const bool has_lines_for_all =
+      !problem.slabs || (grid.cells(0) > 1 && grid.plane_size() >= length(problem.slabs->rank_offsets) - 1);
+  return problem.equation == Equation::poisson && variant != Variant::plain && problem.may_use_fft && has_lines_for_all;
 }
 
 Convergence solve_poisson(const Executor& exec, const LaplaceProblem& problem, int exponent, Variant variant) {
@@ -95,7 +89,9 @@ Convergence solve_poisson(const Executor& exec, const LaplaceProblem& problem, i
   axpby(exec, -std::ldexp(1.0, -exponent), problem.in, 0, b);
   // The second pass removes what rounding has left of a large mean.
   for (int pass = 0; is_singular && pass < 2; ++pass) remove_mean(exec, a, b);
-  const Convergence convergence = solve_system(exec, a, x, b, is_singular, problem, variant);
+  const Convergence convergence = solves_directly(problem, grid, variant)
+                                      ? solve_directly(exec, a, x, b, problem, variant)
+                                      : conjugate_gradients(exec, a, x, b, is_singular, problem);
 
   // The scaling is undone with two factors, because a single power of two might not be representable.
   const int unscale_exponent = std::clamp(exponent + 2 * spacing_exponent(problem), -2000, 2000);
@@ -186,13 +182,13 @@ Convergence solve(const Executor& exec, const LaplaceProblem& problem, Variant v
   return (problem.equation == Equation::poisson ? solve_poisson : fill_gaps)(exec, problem, exponent, variant);
 }
 
-Index workspace_bytes(const LaplaceProblem& problem, bool knows_spacing, [[maybe_unused]] Variant variant) {
+Index workspace_bytes(const LaplaceProblem& problem, bool knows_spacing, Variant variant) {
   using namespace solver;
   if (is_empty(problem)) return 0;
   const LevelGrid grid = grid_of(problem);
-  if constexpr (!device::is_gpu) {
-    if (solves_directly(problem, variant)) return grid.stored() * Index{sizeof(double)} + direct_workspace_bytes(grid);
-  }
+  if (solves_directly(problem, grid, variant))
+    return (problem.slabs ? 2 : 1) * grid.stored() * Index{sizeof(double)} +
+           direct_workspace_bytes(grid, problem, variant);
   const Index vectors = cg_vectors + (problem.slabs ? 2 : 1);
   const Index mask = problem.equation == Equation::fill ? 1 : 0;
   return (vectors * Index{sizeof(double)} + mask) * grid.stored() + Multigrid::bytes(grid, knows_spacing);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/array.hpp"
+#include "kernels/fft/fft.hpp"
 #include "kernels/support/variant.hpp"
 
 namespace miniapp::kernels {
@@ -36,6 +37,10 @@ struct SlabDecomposition {
   // Fills `depth` ghost rows on each side of this rank's rows. `padded` has as many ghost rows before them as after.
   std::function<void(const Executor& exec, const Array& padded, const Shape& rank_offsets, bool periodic, Index depth)>
       fill_ghosts;
+  // Redistributes a matrix of which each rank has a range of rows, so that each has a range of columns.
+  std::function<void(const Executor& exec, const Array& rows, const Shape& row_offsets, const Array& columns,
+                     const Shape& column_offsets)>
+      gather_columns;
 };
 
 // Everything that changes from one iteration of the solver to the next.
@@ -54,6 +59,7 @@ struct LaplaceProblem {
   Array out;
   double tolerance = 1e-10;
   Index max_iterations = 500;
+  bool may_use_fft = !describe_fft_library().empty();  // Without an FFT, Poisson's equation is solved by multigrid.
   // If this is set, `axes` describe the global grid, and the arrays hold only this rank's rows.
   std::optional<SlabDecomposition> slabs = {};
   // The first of these may save the state between two iterations. The second replaces the state that the solver starts

@@ -29,10 +29,8 @@ void for_each_segment(const Executor& exec, const char* label, Index planes, con
   const Index rows = down.results;
   // The input rows of a tall window stay in the L1 cache only if they are short. That pays where rows are long anyway.
   const Index longest = segment_bytes / Index{sizeof(T)};
-  const Index width = down.size > 7 && columns > 2 * longest
-                          ? longest / 8
-                          : device::ceil_div(columns, device::ceil_div(columns, longest));
-  const Index band = device::ceil_div(rows, device::ceil_div(rows, 4 * segment_bytes / Index{sizeof(T)} / width));
+  const Index width = down.size > 7 && columns > 2 * longest ? longest / 8 : device::even_share(columns, longest);
+  const Index band = device::even_share(rows, 4 * segment_bytes / Index{sizeof(T)} / width);
   const Index bands = device::ceil_div(rows, band);
   const Index tiles = device::ceil_div(columns, width) * bands * planes;
   device::for_each_subrange(exec, label, tiles, device::concurrency(), [&](Index /*part*/, Index first, Index last) {

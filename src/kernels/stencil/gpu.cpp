@@ -1,19 +1,25 @@
-// Stencils with arbitrary taps for a GPU. A thread computes several results along the slowest axis. Each tap is then
-// decoded, and its boundary condition resolved, once for all of them, and their loads are in flight together.
+// Stencils with arbitrary taps for a GPU. A thread computes several results along the slowest axis. The taps come in
+// runs along that axis. Each run is decoded, and its boundary condition resolved, once for all the results, and the
+// cells that they share are loaded once.
+#include "device/intrinsics.hpp"
 #include "device/loop.hpp"
 #include "kernels/stencil/pass.hpp"
 
 namespace miniapp::kernels::stencil {
 namespace {
 
-// A tap by its position along z and y in the window, and by its distance from the result's column.
-struct alignas(16) GridTap {
-  std::int32_t z;
-  std::int32_t y;
-  Index column_shift;
-  double weight;
+// Consecutive taps along z. The first is at (z, y, x) in the window, and `offset` cells from the window's first cell.
+struct alignas(16) TapRun {
+  static constexpr int max_length = 5;
+
+  Index offset;
+  int length;
+  int z;
+  double weights[max_length];
+  int y;
+  int x;
 };
-static_assert(sizeof(GridTap) <= table_bytes_per_tap);
+static_assert(sizeof(TapRun) <= table_bytes_per_tap);
 
 // The array as the kernel sees it: batch x z x y x columns. The window does not move along the batch.
 struct StencilGrid {
@@ -30,60 +36,126 @@ struct MarchingStencil {
 
   View<const Stored****> in;
   View<T****> out;
-  View<const GridTap*> taps;
+  View<const TapRun*> runs;
   StencilGrid grid;
   Index slabs;  // The number of slabs of `depth` planes in one member of the batch.
   LoadMode load_mode;
   double fill;
 
-  KOKKOS_FORCEINLINE_FUNCTION Wide<T> cell(Index b, Index z, Index y, Index x) const {
-    return load_value(in(b, z, y, x), SkipsNan ? load_mode : LoadMode::value);
+  KOKKOS_FORCEINLINE_FUNCTION Wide<T> value_of(Stored cell) const {
+    return load_value(cell, SkipsNan ? load_mode : LoadMode::value);
+  }
+
+  // The cells of the run are `pitch` apart, from the flat index `at` on.
+  KOKKOS_FORCEINLINE_FUNCTION void add_run(const TapRun& run, Index at, Index pitch, Wide<T> (&sums)[depth]) const {
+    const View<const Stored*> all = device::vector_at(in.data(), static_cast<Index>(in.size()));
+    const int length = run.length;
+    double weight = run.weights[0];
+    Stored cells[depth + TapRun::max_length - 1] = {};
+    MINIAPP_UNROLL
+    for (int d = 0; d < depth; ++d, at += pitch) cells[d] = all(at);
+    if (length > 1) {
+      MINIAPP_UNROLL
+      for (int t = 1; t < TapRun::max_length; ++t, at += pitch) {
+        if (t < length) cells[depth - 1 + t] = all(at);
+      }
+    }
+    Wide<T> values[depth + TapRun::max_length - 1];
+    MINIAPP_UNROLL
+    for (int d = 0; d < depth - 1; ++d) values[d] = value_of(cells[d]);
+    MINIAPP_UNROLL
+    for (int t = 0; t < TapRun::max_length; ++t) {
+      const double next_weight = run.weights[lesser(t + 1, TapRun::max_length - 1)];
+      values[depth - 1 + t] = value_of(cells[depth - 1 + t]);
+      MINIAPP_UNROLL
+      for (int d = 0; d < depth; ++d) sums[d] += weight * values[d + t];
+      if (t + 1 == length) break;
+      weight = next_weight;
+    }
+  }
+
+  // Returns the sum of a run that reaches beyond the ends of z, or has the fill value.
+  KOKKOS_FORCEINLINE_FUNCTION Wide<T> edge_sum(const TapRun& run, Index b, Index z, Index j, Index k) const {
+    Wide<T> sum{};
+    MINIAPP_DO_NOT_UNROLL
+    for (int t = 0; t < run.length && z < grid.z.results; ++t) {
+      const Index i = source_index(grid.z, z, run.z + t);
+      sum += run.weights[t] * ((i | j | k) < 0 ? Wide<T>(fill) : value_of(in(b, i, j, k)));
+    }
+    return sum;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index slab, Index y, Index x) const {
     const Index b = grid.batch == 1 ? 0 : slab / slabs;
     const Index top = (slab - b * slabs) * depth;
+    const Index width = device::extent(in, 3);
+    const Index pitch = device::extent(in, 2) * width;
+    const Index corner[] = {grid.z.first + top, grid.y.first + y, x + grid.columns.shift(0)};
+    const bool is_inside_z = corner[0] >= 0 && corner[0] + depth + grid.z.size - 1 <= grid.z.extent;
+    const bool is_inside = is_inside_z && corner[1] >= 0 && corner[1] + grid.y.size <= grid.y.extent &&
+                           corner[2] >= 0 && corner[2] + grid.columns.halo() < width;
+    const Index first = device::computed_once(
+        is_inside ? (b * grid.z.extent + corner[0]) * pitch + corner[1] * width + corner[2] : outside);
     Wide<T> sums[depth] = {};
-    for (Index t = 0; t < device::extent(taps, 0); ++t) {
-      const GridTap tap = taps(t);
-      const Index i = grid.z.first + top + tap.z;
-      const Index j = source_index(grid.y, y, tap.y);
-      const Index k = grid.columns.resolve(x + tap.column_shift);
-      const bool is_outside = j == outside || k == outside;
-      if (!is_outside && i >= 0 && i + depth <= grid.z.extent) {
-        MINIAPP_UNROLL
-        for (int d = 0; d < depth; ++d) sums[d] += tap.weight * cell(b, i + d, j, k);
-      } else {
-        MINIAPP_UNROLL
-        for (int d = 0; d < depth; ++d) {
-          if (top + d >= grid.z.results) continue;
-          const Index plane = source_index(grid.z, top + d, tap.z);
-          sums[d] += tap.weight * (is_outside || plane == outside ? Wide<T>(fill) : cell(b, plane, j, k));
+    MINIAPP_DO_NOT_UNROLL
+    for (int r = 0; r < static_cast<int>(runs.extent(0)); ++r) {
+      const TapRun& run = runs(r);
+      Index at = first + run.offset;
+      if (first < 0) {
+        const Index j = source_index(grid.y, y, run.y);
+        const Index k = grid.columns.resolve(x + grid.columns.shift(run.x));
+        at = (b * grid.z.extent + corner[0] + run.z) * pitch + j * width + k;
+        if (!is_inside_z || (j | k) < 0) {
+          MINIAPP_UNROLL
+          for (int d = 0; d < depth; ++d) sums[d] += edge_sum(run, b, top + d, j, k);
+          continue;
         }
       }
+      add_run(run, at, pitch, sums);
     }
+    const auto count = static_cast<int>(lesser<Index>(depth, grid.z.results - top));
+    const Index step = device::extent(out, 2) * device::extent(out, 3);
+    const View<T*> results = device::vector_at(&out(b, top, y, x), (count - 1) * step + 1);
     MINIAPP_UNROLL
     for (int d = 0; d < depth; ++d) {
-      if (top + d < grid.z.results) out(b, top + d, y, x) = convert<T>(sums[d]);
+      if (d < count) results(d * step) = convert<T>(sums[d]);
     }
   }
 };
 
 template <class Stored, bool SkipsNan>
-void launch_marching(const Executor& exec, const Array& in, const StencilGrid& grid, View<const GridTap*> taps,
+void launch_marching(const Executor& exec, const Array& in, const StencilGrid& grid, View<const TapRun*> runs,
                      const TapPass& pass, const Array& out) {
   using Kernel = MarchingStencil<Stored, SkipsNan>;
   const Index slabs = device::ceil_div(grid.z.results, Kernel::depth);
   const Kernel kernel{
       device::view<const Stored****>(in, grid.batch, grid.z.extent, grid.y.extent, grid.columns.extent()),
       device::view<ResultOf<Stored>****>(out, grid.batch, grid.z.results, grid.y.results, grid.columns.results()),
-      taps,
+      runs,
       grid,
       slabs,
       pass.load_mode,
       pass.fill};
   device::for_each<4>(exec, "miniapp::stencil::march", grid.batch * slabs, grid.y.results, grid.columns.results(),
                       kernel);
+}
+
+std::vector<TapRun> runs_of(std::vector<Tap> taps, const StencilGrid& grid) {
+  const Index width = grid.columns.axis.size;
+  const Index plane = grid.y.size * width;
+  std::stable_sort(taps.begin(), taps.end(), [&](Tap a, Tap b) { return a.cell % plane < b.cell % plane; });
+  std::vector<TapRun> runs;
+  for (std::size_t t = 0; t < taps.size(); ++t) {
+    const Index cell = taps[t].cell;
+    if (t == 0 || cell != taps[t - 1].cell + plane || runs.back().length == TapRun::max_length) {
+      const Index z = cell / plane;
+      const Index y = cell % plane / width;
+      const Index offset = (z * grid.y.extent + y) * grid.columns.extent() + cell % width * grid.columns.inner;
+      runs.push_back({offset, 0, static_cast<int>(z), {}, static_cast<int>(y), static_cast<int>(cell % width)});
+    }
+    runs.back().weights[runs.back().length++] = taps[t].weight;
+  }
+  return runs;
 }
 
 }  // namespace
@@ -101,12 +173,7 @@ void correlate_on_gpu(const Executor& exec, const Array& in, const TapPass& pass
   window.resize(2);
   const StencilGrid grid{batch, window[0], window[1], columns};
 
-  std::vector<GridTap> taps;
-  for (const RowTap& tap : taps_by_row(pass.taps, columns.axis.size)) {
-    taps.push_back({static_cast<std::int32_t>(tap.row / grid.y.size), static_cast<std::int32_t>(tap.row % grid.y.size),
-                    columns.shift(tap.column), tap.weight});
-  }
-  const device::DeviceVector<GridTap> table(exec, taps);
+  const device::DeviceVector<TapRun> table(exec, runs_of(pass.taps, grid));
   device::with_type(in.dtype, [&](auto zero) {
     using Stored = decltype(zero);
     (pass.load_mode == LoadMode::value ? launch_marching<Stored, false>

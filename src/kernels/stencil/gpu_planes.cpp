@@ -8,19 +8,27 @@ namespace {
 constexpr int tile_width = 256;  // This includes the halo.
 static_assert(SeparablePass::max_size - 1 <= tile_width / 2);
 
-template <class T, class Weights>
+template <class T, class Weights, class Stored>
 struct TiledSeparableFilter {
   static constexpr int run_length = VerticalFilter<T, Weights>::run_length;  // This is also the height of a tile.
   // The odd width avoids shared-memory bank conflicts.
   using Tile = device::Scratch<T[run_length][tile_width + 1]>;
 
-  VerticalFilter<T, Weights> vertical;
+  VerticalFilter<T, Weights, Stored> vertical;
   Weights horizontal;
-  View<T***> out;
+  View<ResultOf<Stored>***> out;
   AxisWindow columns;
   int width;  // The number of results in a row of a tile.
   Index tiles_across;
   Index tiles_down;
+
+  KOKKOS_FORCEINLINE_FUNCTION static ResultOf<Stored> result_of(T sum) {
+    if constexpr (pairs_with_validity<T, Stored>) {
+      return sum.real() / sum.imag();
+    } else {
+      return sum;
+    }
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::TeamMember& team, Index number) const {
     const Index left = pop_subscript(number, tiles_across) * width;
@@ -50,26 +58,26 @@ struct TiledSeparableFilter {
     const int height = static_cast<int>(lesser<Index>(run_length, vertical.rows.results - top));
     device::for_each_team_thread<tile_width>(team, width, [&](int x) {
       if (left + x >= columns.results) return;
-      const View<T*> to = device::vector_at(&out(plane, top, left + x), (height - 1) * columns.results + 1);
+      const auto to = device::vector_at(&out(plane, top, left + x), (height - 1) * columns.results + 1);
       if (height == run_length) {
         MINIAPP_UNROLL
-        for (int y = 0; y < run_length; ++y) to(y * columns.results) = results(y, x);
+        for (int y = 0; y < run_length; ++y) to(y * columns.results) = result_of(results(y, x));
       } else {
         MINIAPP_DO_NOT_UNROLL
-        for (int y = 0; y < height; ++y) to(y * columns.results) = results(y, x);
+        for (int y = 0; y < height; ++y) to(y * columns.results) = result_of(results(y, x));
       }
     });
   }
 };
 
-template <class T, class Weights>
+template <class T, class Stored, class Weights>
 void launch_tiles(const Executor& exec, const Array& in, const SeparablePass& pass, const Weights& vertical,
                   const Weights& horizontal, const Array& out) {
-  using Kernel = TiledSeparableFilter<T, Weights>;
+  using Kernel = TiledSeparableFilter<T, Weights, Stored>;
   const int width = (tile_width - static_cast<int>(pass.columns.size - 1)) / Kernel::run_length * Kernel::run_length;
   const Kernel kernel{{in, pass, vertical},
                       horizontal,
-                      device::view<T***>(out, pass.planes, pass.rows.results, pass.columns.results),
+                      device::view<ResultOf<Stored>***>(out, pass.planes, pass.rows.results, pass.columns.results),
                       pass.columns,
                       width,
                       device::ceil_div(pass.columns.results, width),
@@ -82,11 +90,17 @@ void launch_tiles(const Executor& exec, const Array& in, const SeparablePass& pa
 }  // namespace
 
 void filter_planes_on_gpu(const Executor& exec, const Array& in, const SeparablePass& pass, const Array& out) {
-  device::with_inexact_type(in.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    with_weights<T>(exec, pass, [&](const auto& vertical, const auto& horizontal) {
-      launch_tiles<T>(exec, in, pass, vertical, horizontal, out);
-    });
+  device::with_type(in.dtype, [&](auto stored) {
+    using Stored = decltype(stored);
+    const auto launch = [&](auto zero) {
+      with_weights<decltype(zero), Stored>(exec, pass, [&](const auto& vertical, const auto& horizontal) {
+        launch_tiles<decltype(zero), Stored>(exec, in, pass, vertical, horizontal, out);
+      });
+    };
+    if constexpr (std::is_floating_point_v<Stored>) {
+      if (pass.skip_nan) return launch(Kokkos::complex<Stored>{});
+    }
+    launch(ResultOf<Stored>{});
   });
 }
 

@@ -49,12 +49,16 @@ struct SeparablePass {
   std::vector<double> vertical;    // The factor of the window `rows`.
   std::vector<double> horizontal;  // The factor of the window `columns`.
   double fill;
-  // Only the CPU takes an input of another dtype than the result, and this option, which needs real numbers.
-  bool skip_nan = false;
+  bool skip_nan = false;  // This needs real numbers, and on a GPU float32 or float64.
 };
 
 void filter_planes_on_cpu(const Executor& exec, const Array& in, const SeparablePass& pass, const Array& out);
 void filter_planes_on_gpu(const Executor& exec, const Array& in, const SeparablePass& pass, const Array& out);
+
+// Applies only the vertical factor, to float32 or float64. The columns are not filtered, and both factors must be
+// equal.
+void filter_axis_on_gpu(const Executor& exec, const Array& in, const SeparablePass& pass, LoadMode load_mode,
+                        const Array& out);
 
 // These three require narrow rows (see is_narrow()) of float32 or float64, and LoadMode::value.
 void correlate_narrow_on_cpu(const Executor& exec, const Array& in, const TapPass& pass, const Array& out);

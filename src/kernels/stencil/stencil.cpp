@@ -34,6 +34,8 @@ Index product(const Window& window, std::size_t begin, std::size_t end, Index Ax
   return result;
 }
 
+bool is_real(DType dtype) { return is_inexact(dtype) && !is_complex(dtype); }
+
 // Whether the last two axes of `moving` are the array's last two, apart from axes of extent 1, and their windows are
 // small enough for a SeparablePass.
 bool ends_in_plane(const Window& window, const PassAxes& moving) {
@@ -62,8 +64,8 @@ PassSchedule schedule_passes(const Stencil& stencil, DType input, Variant varian
   PassSchedule result{{moving}, choose_slab_axis(window)};
   if (!stencil.factors.empty() && moving.size() > 1) {
     const bool can_fuse = variant != Variant::plain && ends_in_plane(window, moving);
-    const bool is_plain_input = is_inexact(input) && !stencil.skip_nan;
-    if (can_fuse && moving.size() == 2 && (is_plain_input || (variant == Variant::cpu && !is_complex(input))))
+    if (can_fuse && moving.size() == 2 &&
+        (!stencil.skip_nan || is_real(input) || (variant == Variant::cpu && !is_complex(input))))
       return result;
     // The slab axis is filtered first, straight from the input, so that the slabs need no halo.
     const PassAxes plane(moving.end() - 2, moving.end());
@@ -81,7 +83,7 @@ PassSchedule schedule_passes(const Stencil& stencil, DType input, Variant varian
   // A GPU needs large slabs so that there are few launches. On a CPU a slab should stay in the cache.
   // It should also be thick enough there for the first pass to use each layer several times once it has loaded it.
   const Index target_elements =
-      device::is_gpu ? std::max(Index{1} << 22, total_elements / 32)
+      device::is_gpu ? std::max(Index{1} << 22, total_elements / 24)
                      : std::max(device::concurrency() << 17, std::min(axis.size * layer_elements, total_elements / 8));
   result.thickness = std::max<Index>(
       variant == Variant::plain ? axis.results : std::min(target_elements / layer_elements, axis.results), 1);
@@ -97,8 +99,6 @@ std::vector<Tap> taps_of(const std::vector<double>& factor) {
   return taps;
 }
 
-bool is_real(DType dtype) { return is_inexact(dtype) && !is_complex(dtype); }
-
 bool has_narrow_rows(const Window& window) { return window.size() > 1 && is_narrow(window.end()[-2], window.back()); }
 
 void run_separable_pass(const Executor& exec, const Array& in, const SeparablePass& pass, const Array& out,
@@ -108,6 +108,14 @@ void run_separable_pass(const Executor& exec, const Array& in, const SeparablePa
     return (uses_narrow_kernel ? filter_narrow_planes_on_gpu : filter_planes_on_gpu)(exec, in, pass, out);
   if constexpr (!device::is_gpu)
     (uses_narrow_kernel ? filter_narrow_planes_on_cpu : filter_planes_on_cpu)(exec, in, pass, out);
+}
+
+// Whether a GPU's warp has enough columns after the axis, and no other axis selects a slab.
+bool suits_axis_filter(const Window& window, std::size_t axis) {
+  return window[axis].size <= SeparablePass::max_size &&
+         product(window, axis + 1, window.size(), &AxisWindow::extent) >= 8 &&
+         std::count_if(window.begin(), window.end(), [](const AxisWindow& a) { return !a.is_identity(); }) == 1 &&
+         !window[axis].is_identity();
 }
 
 // Filters along `axes`. On every other axis `window` is the identity, except that it may select a slab.
@@ -123,6 +131,14 @@ void run_pass(const Executor& exec, const Array& in, const Stencil& stencil, con
                              fill,
                              load_mode == LoadMode::value_or_zero};
     return run_separable_pass(exec, in, pass, out, variant);
+  }
+  if (separable && axes.size() == 1 && variant == Variant::gpu && is_real(in.dtype) &&
+      suits_axis_filter(window, axes[0])) {
+    const std::vector<double>& factor = stencil.factors[axes[0]];
+    const AxisWindow columns = AxisWindow::identity(product(window, axes[0] + 1, window.size(), &AxisWindow::extent));
+    return filter_axis_on_gpu(
+        exec, in, {product(window, 0, axes[0], &AxisWindow::extent), window[axes[0]], columns, factor, factor, fill},
+        load_mode, out);
   }
   TapPass pass{window, stencil.taps, load_mode, fill};
   if (separable) pass.taps = axes.empty() ? std::vector<Tap>{{0, 1}} : taps_of(stencil.factors[axes[0]]);
@@ -258,16 +274,19 @@ std::optional<AxisSwap> plan_axis_swap(const Stencil& stencil, DType input, Vari
   return AxisSwap::plan(stencil.window, variant);
 }
 
-// On the CPU, a box with long sides is a moving mean, whose cost does not grow with them. The kernel for planes is the
-// faster one up to longer sides than the others are.
+// A box with long sides is a moving mean, whose cost does not grow with them. The kernels for planes, and a GPU's for
+// one slow axis, are the faster ones up to longer sides than the others are.
 bool is_long_box(const Stencil& stencil, Variant variant) {
+  Index longest = 0;
   Index sides = 0;
   Index axes = 0;
   for (const AxisWindow& axis : stencil.window) {
     sides += axis.size - 1;
+    longest = std::max(longest, axis.size);
     axes += axis.size > 1 ? 1 : 0;
   }
-  return stencil.is_box && variant == Variant::cpu && sides > (axes == 2 ? 128 : 20 * axes);
+  if (variant == Variant::gpu && axes > 1) return stencil.is_box && longest > SeparablePass::max_size;
+  return stencil.is_box && variant != Variant::plain && sides > (axes == 2 ? 128 : 20 * axes);
 }
 
 MovingWindow as_moving_mean(const Array& in, const Stencil& stencil, const Array& out) {

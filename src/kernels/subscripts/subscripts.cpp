@@ -1,5 +1,6 @@
 #include "kernels/subscripts/subscripts.hpp"
 
+#include "device/intrinsics.hpp"
 #include "kernels/support/operand.hpp"
 
 namespace miniapp::kernels {

@@ -6,6 +6,7 @@ namespace miniapp::kernels {
 namespace {
 
 using device::ceil_div;
+using device::even_share;
 
 Index padded_count(Index states) { return ceil_div(states, StateLine::padding) * StateLine::padding; }
 
@@ -68,9 +69,6 @@ struct FoldTiling {
     return bytes * layout.words;
   }
   Index threads() const { return std::min(device::concurrency(), tiles); }
-
-  // Returns the size of equal parts of n that are at most `limit`.
-  static Index even_share(Index n, Index limit) { return ceil_div(n, ceil_div(n, limit)); }
 };
 
 class TileFolder {

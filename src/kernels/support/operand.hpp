@@ -19,7 +19,7 @@ class Operand : public Storage {
     for (std::size_t a = array.rank(); a-- > 0;) indexer_.prepend(array.shape[a], {{array.strides[a]}});
   }
 
-  const StridedIndexer<1>& indexer() const { return indexer_; }
+  KOKKOS_FORCEINLINE_FUNCTION const StridedIndexer<1>& indexer() const { return indexer_; }
 
   // The stride of the last axis.
   KOKKOS_FORCEINLINE_FUNCTION Index stride() const { return indexer_.inner_strides()[0]; }
@@ -37,10 +37,11 @@ class Operand : public Storage {
     return load<T>(position(flat));
   }
 
-  // Computes the positions of a GPU thread's elements. A flat index beyond `last` is clamped to `last`.
+  // Reads a GPU thread's elements as doubles. A flat index beyond `last` is clamped to `last`.
   template <int Count>
-  KOKKOS_FORCEINLINE_FUNCTION void positions(device::StripedElements<Count> items, Index last,
-                                             Index (&at)[Count]) const {
+  KOKKOS_FORCEINLINE_FUNCTION void read_striped(device::StripedElements<Count> items, Index last,
+                                                double (&values)[Count]) const {
+    Index at[Count];
     if (is_evenly_spaced() && items[Count - 1] <= last) {
       const Index first = origin() + items.first * stride();
       const Index step = device::StripedElements<Count>::warp * stride();
@@ -50,6 +51,10 @@ class Operand : public Storage {
       MINIAPP_UNROLL
       for (int item = 0; item < Count; ++item) at[item] = unravelled_position(lesser(items[item], last));
     }
+    with_elements([&](auto stored) {
+      MINIAPP_UNROLL
+      for (int item = 0; item < Count; ++item) values[item] = convert<double>(stored(at[item]));
+    });
   }
 
   // For CPU kernels. Divides the elements [first, first + count) into evenly spaced runs, and calls use(done, position,

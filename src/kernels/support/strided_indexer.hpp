@@ -78,6 +78,31 @@ class StridedIndexer {
     return at;
   }
 
+  // For GPU kernels. Calls use(i, origin + offset) with the first array's offset of the flat index first + i * Step,
+  // for i in [0, count). It divides again only where an index leaves its plane of the last two axes, of which there
+  // must be at least two.
+  template <Index Step, class Use>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_step(Index first, int count, Index origin, const Use& use) const {
+    const Index columns = extents_[0];
+    const int row_step = columns > Step ? 0 : static_cast<int>(unsigned{Step} / static_cast<unsigned>(columns));
+    const Index column_step = Step - row_step * columns;
+    const Index step = row_step * strides_[1][0] + column_step * strides_[0][0];
+    const Index carry = strides_[1][0] - columns * strides_[0][0];
+    for (int i = 0; i < count;) {
+      Index row = first + i * Step;
+      Index column = pop_subscript(row, columns);
+      Index at = origin + (rank_ == 2 ? row * strides_[1][0] + column * strides_[0][0] : (*this)(first + i * Step)[0]);
+      MINIAPP_DO_NOT_UNROLL
+      for (Index rows_left = extents_[1] - (rank_ == 2 ? row : row % extents_[1]); rows_left > 0 && i < count; ++i) {
+        use(i, at);
+        const bool carries = (column += column_step) >= columns;
+        column -= carries ? columns : 0;
+        at += step + (carries ? carry : 0);
+        rows_left -= row_step + (carries ? 1 : 0);
+      }
+    }
+  }
+
   // For CPU kernels. Divides [first, first + count) into runs along the last axis, and calls use(done, offsets, n) for
   // each. A run has n elements, and `done` elements precede it.
   template <class Use>

@@ -2,39 +2,17 @@
 #include "kernels/support/cpu_moments.hpp"
 #include "kernels/support/fold_block.hpp"
 #include "kernels/support/simd.hpp"
+#include "kernels/window/extremum.hpp"
 #include "kernels/window/sweep.hpp"
 
 namespace miniapp::kernels::windows {
 namespace {
 
-// Only the minimum or only the maximum of real numbers, in their own type. This State is a half or a quarter of that of
-// MinMax, and so takes that share of the time.
-template <class T, Statistic Which>
-struct Extremum : Fold<T> {
-  struct State {
-    T value;
-  };
-
-  State state_of(T x, T /*position*/) const { return {x}; }
-  State merge(const State& a, const State& b) const {
-    const bool is_beyond = Which == Statistic::max ? a.value < b.value : b.value < a.value;
-    const bool nan_decides = is_nan(this->skip_nan ? a.value : b.value);
-    return {(is_beyond | nan_decides) ? b.value : a.value};
-  }
-
-  template <class Visit>
-  void for_each_statistic(const Visit& visit) const {
-    visit(Which, [](const State& s) { return s.value; });
-  }
-};
-
 inline Pack<double> merge_packs(const Sum<double>& /*fold*/, Pack<double> a, Pack<double> b) { return a + b; }
 
 template <class T, Statistic Which>
 Pack<T> merge_packs(const Extremum<T, Which>& fold, Pack<T> a, Pack<T> b) {
-  const Pack<T> extremum = (Which == Statistic::max ? a < b : b < a) ? b : a;
-  const Pack<T> deciding = fold.skip_nan ? a : b;
-  return deciding != deciding ? b : extremum;  // NOLINT(misc-redundant-expression)
+  return fold.merge_values(a, b);
 }
 
 template <class AnyFold>
@@ -43,7 +21,8 @@ class WindowLineFold final : public LineFold {
   WindowLineFold(const AnyFold& fold, const MovingWindow& job, const FoldPass& fold_pass)
       : fold_(fold), in_(job.in), fill_(convert<T>(job.fill)), outputs_(fold_pass) {}
 
-  Layout layout() const override { return {words_of<AnyFold>, sizeof(Word), has_packs}; }
+  static Layout state_layout() { return {words_of<AnyFold>, sizeof(Word), has_packs}; }
+  Layout layout() const override { return state_layout(); }
 
   void load(const PaddedLine& line, Index first, Index count, Index cells, StateLine to) const override {
     const Index step = line.columns.inner;
@@ -79,7 +58,7 @@ class WindowLineFold final : public LineFold {
 
   void merge(StateLine a, Index /*a_cells*/, StateLine b, Index /*b_cells*/, Index count, StateLine to) const override {
     const AnyFold fold = fold_;
-    count = device::ceil_div(count, 16) * 16;
+    count = device::ceil_div(count, StateLine::padding) * StateLine::padding;
     MINIAPP_INDEPENDENT
     for (Index i = 0; i < count; ++i) set(to, i, fold.merge(get(a, i), get(b, i)));
   }
@@ -118,8 +97,8 @@ class WindowLineFold final : public LineFold {
 template <class T>
 class VarianceLineFold final : public MomentsLineFold<T> {
  public:
-  VarianceLineFold(const MovingWindow& job, const FoldPass& fold_pass)
-      : MomentsLineFold<T>({job.in}, job.fill, MomentWords(1, fold_pass.type, true, fold_pass.skip_nan)),
+  VarianceLineFold(const MovingWindow& job, const FoldPass& fold_pass, const MomentWords& words)
+      : MomentsLineFold<T>({job.in}, job.fill, words),
         terms_(static_cast<double>(fold_pass.terms)),
         ddof_(static_cast<double>(fold_pass.ddof)),
         outputs_(fold_pass) {}
@@ -149,45 +128,38 @@ class VarianceLineFold final : public MomentsLineFold<T> {
   FoldOutputs outputs_;
 };
 
-template <class T, class Use>
-void with_extrema(const FoldPass& fold_pass, const Use& use) {
-  const Fold<T> options{fold_pass.skip_nan, 0, 0};
-  if (fold_pass.results.count(Statistic::min) > 0) use(Extremum<T, Statistic::min>{options});
-  if (fold_pass.results.count(Statistic::max) > 0) use(Extremum<T, Statistic::max>{options});
+// Calls use(make, layout) for each LineFold of a pass. make() returns the fold, once the job's arrays have memory.
+template <class Use>
+void with_line_folds(const MovingWindow& job, const FoldPass& fold_pass, const Use& use) {
+  const auto use_fold = [&](auto fold) {
+    use([&] { return WindowLineFold(fold, job, fold_pass); }, WindowLineFold<decltype(fold)>::state_layout());
+  };
+  with_window_folds(fold_pass, job.in.dtype, [&](auto fold) {
+    using T = typename decltype(fold)::Value;
+    if constexpr (std::is_same_v<decltype(fold), Moments<T>>) {
+      const MomentWords words(1, fold_pass.type, true, fold_pass.skip_nan);
+      use([&] { return VarianceLineFold<T>(job, fold_pass, words); }, words.layout);
+      if (fold_pass.results.count(Statistic::sum) + fold_pass.results.count(Statistic::mean) > 0)
+        fold.skip_nan ? use_fold(Mean<T>{fold}) : use_fold(Sum<T>{fold});
+    } else {
+      use_fold(fold);
+    }
+  });
 }
 
 }  // namespace
 
 void fold_windows_on_cpu(const Executor& exec, const MovingWindow& job, const FoldPass& fold_pass) {
-  const auto run_lines = [&](const LineFold& fold) {
-    fold_moving_windows(exec, "miniapp::window::lines", job.window, fold);
-  };
-  const auto run = [&](auto fold) { run_lines(WindowLineFold(fold, job, fold_pass)); };
-  if (fold_pass.kind == FoldPass::Kind::min_max && !is_complex(fold_pass.type)) {
-    if (job.in.dtype == DType::float32) return with_extrema<float>(fold_pass, run);
-    if (job.in.dtype == DType::float64) return with_extrema<double>(fold_pass, run);
-    return job.in.dtype == DType::int64 ? with_extrema<Index>(fold_pass, run)
-                                        : with_extrema<std::int32_t>(fold_pass, run);
-  }
-  with_fold<false>(fold_pass, [&](auto fold) {
-    using T = typename decltype(fold)::Value;
-    if constexpr (std::is_same_v<decltype(fold), Moments<T>>) {
-      run_lines(VarianceLineFold<T>(job, fold_pass));
-      if (fold_pass.results.count(Statistic::sum) + fold_pass.results.count(Statistic::mean) > 0)
-        fold.skip_nan ? run(Mean<T>{fold}) : run(Sum<T>{fold});
-    } else if constexpr (is_complex_v<T> || !std::is_same_v<decltype(fold), MinMax<T>>) {
-      run(fold);
-    }
+  with_line_folds(job, fold_pass, [&](auto make, LineFold::Layout /*layout*/) {
+    fold_moving_windows(exec, "miniapp::window::lines", job.window, make());
   });
 }
 
-// This is an upper bound for all the folds of the pass.
 Index cpu_fold_workspace_bytes(const MovingWindow& job, const FoldPass& fold_pass) {
   Index bytes = 0;
-  for (Index words = 1; words <= fold_pass.state_bytes() / 8; ++words) {
-    for (const Index word_bytes : {4, 8})
-      bytes = std::max(bytes, moving_fold_workspace_bytes(job.window, {words, word_bytes}));
-  }
+  with_line_folds(job, fold_pass, [&](auto /*make*/, LineFold::Layout layout) {
+    bytes = std::max(bytes, moving_fold_workspace_bytes(job.window, layout));
+  });
   return bytes;
 }
 

@@ -69,11 +69,11 @@ void compute_medians(const Executor& exec, const MovingWindow& job, Variant vari
   device::for_each(exec, "miniapp::median::plain", medians.sweep.rows(), medians.sweep.inner, PlainMedian{medians});
 }
 
-Index median_workspace_bytes([[maybe_unused]] const MovingWindow& job, [[maybe_unused]] Variant variant) {
+Index median_workspace_bytes(const MovingWindow& job, Variant variant) {
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu) return cpu_median_workspace_bytes(job);
   }
-  return 0;
+  return variant == Variant::gpu ? gpu_median_workspace_bytes(job) : 0;
 }
 
 }  // namespace miniapp::kernels::windows

@@ -61,5 +61,6 @@ bool medians_on_cpu(const Executor& exec, const MovingWindow& job);
 bool medians_on_gpu(const Executor& exec, const MovingWindow& job);
 void square_medians_on_cpu(const Executor& exec, const MovingWindow& job, const SquareWindow& square);
 Index cpu_median_workspace_bytes(const MovingWindow& job);
+Index gpu_median_workspace_bytes(const MovingWindow& job);
 
 }  // namespace miniapp::kernels::windows

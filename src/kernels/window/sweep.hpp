@@ -119,6 +119,8 @@ struct PaddedInput {
 void fold_windows(const Executor& exec, const MovingWindow& job, const FoldPass& fold_pass, Variant variant);
 Index fold_workspace_bytes(const MovingWindow& job, const FoldPass& fold_pass, Variant variant);
 void fold_windows_on_cpu(const Executor& exec, const MovingWindow& job, const FoldPass& fold_pass);
+void fold_windows_on_gpu(const Executor& exec, const MovingWindow& job, const FoldPass& fold_pass);
+Index gpu_fold_workspace_bytes(const MovingWindow& job, const FoldPass& fold_pass);
 Index cpu_fold_workspace_bytes(const MovingWindow& job, const FoldPass& fold_pass);
 
 void compute_medians(const Executor& exec, const MovingWindow& job, Variant variant);

@@ -190,10 +190,10 @@ bool BinOp::needs_extents() const {
   return std::any_of(axes_.begin(), axes_.end(), [](const BinAxisPlan& axis) { return axis.follows_points(); });
 }
 
-PointExtents BinOp::extents(const Executor& exec, const kernels::Binning& job) const {
+PointExtents BinOp::extents(const Executor& exec, const kernels::Binning& job, Variant variant) const {
   PointExtents extents(axes_.size());
   for (std::size_t a = 0; a < axes_.size(); ++a) {
-    if (axes_[a].follows_points()) extents[a] = kernels::finite_extent(exec, job, a);
+    if (axes_[a].follows_points()) extents[a] = kernels::finite_extent(exec, job, a, variant);
   }
   return extents;
 }
@@ -208,7 +208,7 @@ kernels::Binning BinOp::with_edges(kernels::Binning job) const {
 }
 
 std::optional<std::string> BinOp::run(const Executor& exec, const kernels::Binning& job, Variant variant) {
-  compute_edges(exec, extents(exec, job));
+  compute_edges(exec, extents(exec, job, variant));
   return conclude(kernels::bin(exec, with_edges(job), variant));
 }
 

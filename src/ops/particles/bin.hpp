@@ -48,7 +48,7 @@ class BinOp {
   // summary of all the points gives a warning if any were left out. Only the axes that follow the points need their
   // extents.
   bool needs_extents() const;
-  PointExtents extents(const Executor& exec, const kernels::Binning& job) const;
+  PointExtents extents(const Executor& exec, const kernels::Binning& job, Variant variant) const;
   void compute_edges(const Executor& exec, const PointExtents& extents) const;
   kernels::Binning with_edges(kernels::Binning job) const;
   std::optional<std::string> conclude(const kernels::BinSummary& summary);

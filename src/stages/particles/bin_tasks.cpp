@@ -47,10 +47,11 @@ ops::PointExtents extents_on_all_ranks(ops::PointExtents extents) {
 
 class ExtentFinder : public Accumulator {
  public:
-  ExtentFinder(SharedBin op, Binning job, Array result, const Notes& notes)
+  ExtentFinder(SharedBin op, Binning job, Array result, Variant variant, const Notes& notes)
       : op_(std::move(op)),
         job_(std::move(job)),
         result_(std::move(result)),
+        variant_(variant),
         extents_(job_.axes.size(), {std::numeric_limits<double>::max(), std::numeric_limits<double>::lowest()}) {
     for (const std::string& note : notes) {
       std::istringstream numbers(note);
@@ -61,7 +62,7 @@ class ExtentFinder : public Accumulator {
   }
 
   void add(const Executor& exec, const Chunk& chunk) override {
-    include(op_->extents(exec, with_points_of(job_, chunk)));
+    include(op_->extents(exec, with_points_of(job_, chunk), variant_));
   }
   void finish(const Executor& exec) override {
     device::copy_to_device(exec, extents_on_all_ranks(extents_).data(), result_);
@@ -82,6 +83,7 @@ class ExtentFinder : public Accumulator {
   SharedBin op_;
   Binning job_;
   Array result_;
+  Variant variant_;
   ops::PointExtents extents_;
 };
 
@@ -122,8 +124,8 @@ class GridFiller : public Accumulator {
 Task extents_task(const SharedBin& op, const Binning& job) {
   Task task = task_over_points(job);
   task.results = {Array::make(DType::float64, {length(job.axes), 2})};
-  task.accumulate = [=, result = task.results[0]](const Executor& /*exec*/, Variant /*variant*/, const Notes& notes) {
-    return std::make_unique<ExtentFinder>(op, job, result, notes);
+  task.accumulate = [=, result = task.results[0]](const Executor& /*exec*/, Variant variant, const Notes& notes) {
+    return std::make_unique<ExtentFinder>(op, job, result, variant, notes);
   };
   task.workspace_bytes = fixed_workspace(8 << 10);
   return task;
@@ -216,7 +218,7 @@ Task whole_bin_task(const SharedBin& op, const Binning& job, const std::vector<B
   Task task;
   for (const BinStatistic statistic : out) task.results.push_back(job.results.at(statistic));
   task.run_whole = [=, &context](const Executor& exec, Variant variant, const Steps& /*steps*/) {
-    op->compute_edges(exec, extents_on_all_ranks(op->extents(exec, local)));
+    op->compute_edges(exec, extents_on_all_ranks(op->extents(exec, local, variant)));
     if (const auto warning = op->conclude(distributed.run(exec, op->with_edges(local), variant)))
       context.warn(*warning);
   };

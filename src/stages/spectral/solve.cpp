@@ -5,6 +5,7 @@
 #include "core/slice.hpp"
 #include "device/memory.hpp"
 #include "ops/spectral/solve.hpp"
+#include "parallel/algorithms/columns.hpp"
 #include "stages/filters/neighbourhood.hpp"
 #include "stages/framework/operation_stage.hpp"
 
@@ -92,8 +93,12 @@ Tasks plan_solve(const Options& options, Context& context) {
   const Array local_in = context.import_part(grid, rows);
   std::optional<kernels::SlabDecomposition> slabs;
   if (grid.rank_offsets) {
-    slabs = {rows.rank_starts(), to_size(parallel::rank()), parallel::allreduce_sum<double>,
-             parallel::allreduce_max<double>, parallel::fill_ghosts};
+    slabs = {rows.rank_starts(),
+             to_size(parallel::rank()),
+             parallel::allreduce_sum<double>,
+             parallel::allreduce_max<double>,
+             parallel::fill_ghosts,
+             parallel::gather_columns};
   }
 
   // If that order is not the input's, the solution goes to a scratch array and is then permuted back.

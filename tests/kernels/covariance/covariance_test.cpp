@@ -134,6 +134,11 @@ TEST(Covariance, WindowsLongerThanTheArray) {
   Random random(3);
   check_covariance(random, 2, DType::float32, {{random.window(40, 35), random.window(5, 2)}});
   check_covariance(random, 2, DType::float32, {{random.window(30, 1100)}});
+  for (const DType dtype : {DType::complex64, DType::complex128}) {
+    const Window window{AxisWindow::centred(4, 40, Boundary::constant), AxisWindow::centred(3, 3, Boundary::reflect),
+                        AxisWindow::centred(14, 19, Boundary::constant)};
+    check_covariance(random, 7, dtype, {window, true, true, 1, 0.5});
+  }
 }
 
 TEST(Covariance, AnOffsetOrABrightPixelCostsNoAccuracy) {

@@ -73,7 +73,7 @@ void check_functions(DType dtype) {
   };
   const auto [a, b] = argument_pairs<T>();
   // SLEEF is within 1 ulp, but the C library and CUDA are up to 4 ulp off for some functions.
-  constexpr double ulps = 4;
+  const double ulps = kernels::describe_math_library().empty() ? 4 : 1;
   for (const Function& f : std::vector<Function>{{Op::exp, expl},
                                                  {Op::expm1, expm1l},
                                                  {Op::log, logl},
@@ -102,7 +102,9 @@ void check_functions(DType dtype) {
       const auto want = static_cast<T>(arity == 1 ? f.of_one(a[i].real()) : f.of_two(a[i].real(), b[i].real()));
       const double tolerance =
           std::isfinite(want) ? ulps * (std::abs(want) * epsilon(dtype) + std::numeric_limits<T>::denorm_min()) : 0;
-      ASSERT_TRUE(near({got[i]}, {want}, tolerance)) << a[i].real() << ", " << b[i].real();
+      const testing::AssertionResult is_near = near({got[i]}, {want}, tolerance);
+      EXPECT_TRUE(is_near) << a[i].real() << ", " << b[i].real();
+      if (!is_near) break;
     }
   }
   for (const Op op : {Op::remainder, Op::floor_divide, Op::sinc}) {

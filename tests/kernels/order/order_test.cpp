@@ -123,12 +123,13 @@ TEST(Quantiles, ShortAndLongLinesWithWeightsAndGroups) {
   Random random(4);
   for (int round = 0; round < 40; ++round) {
     kernels::Quantiles job;
-    job.terms = random.pick({1, 6, 700, 120001});
+    job.terms = random.pick({1, 6, 100, 700, 120001});
     job.group_count = random.pick({1, 1, 3});
     job.skip_nan = true;
     job.q = {0.5, 0, 0.875, 1};
     const Shape shape{job.terms > 1000 ? 1 : 37, job.terms};
-    const Numbers values = awkward_keys(random, element_count(shape), 0.05);
+    const Numbers values = round % 3 == 0 ? random.numbers(element_count(shape), DType::float64, 0.05)
+                                          : awkward_keys(random, element_count(shape), 0.05);
     Numbers weights(values.size(), 1);
     Numbers groups;
     job.values = random.upload_strided(values, DType::float64, shape);

@@ -241,7 +241,8 @@ ParticleCase clustered_particles(Random& random, ShapeFunction shape_function, c
 TEST(ParticleMesh, BucketedDepositsMatchThePlainVariant) {
   Random random(3);
   for (const auto& [shape_function, shape, sums] :
-       {std::tuple{ShapeFunction::cic, Shape{67, 65, 63}, 0}, {ShapeFunction::tsc, {265, 271}, 3}}) {
+       {std::tuple{ShapeFunction::cic, Shape{67, 65, 63}, 0},
+        {ShapeFunction::tsc, device::is_gpu ? Shape{1100, 1090} : Shape{265, 271}, 3}}) {
     const ParticleCase particles = clustered_particles(random, shape_function, shape, 8 * (sums + 1));
     std::vector<Numbers> values(to_size(sums));
     for (Numbers& value : values) value = random.numbers(particles.points, DType::float64, 0.02);
@@ -254,9 +255,11 @@ TEST(ParticleMesh, BucketedDepositsMatchThePlainVariant) {
       return std::pair(download(job.results[kind]), left_out);
     };
     const auto want = deposit(Variant::plain);
-    const auto got = deposit(kernels::tuned);
-    EXPECT_TRUE(near(got.first, want.first, 1e-10)) << sums << " sums";
-    EXPECT_EQ(got.second, want.second);
+    for (const Variant variant : {kernels::tuned, Variant::gpu}) {
+      const auto got = deposit(variant);
+      EXPECT_TRUE(near(got.first, want.first, 1e-10)) << sums << " sums";
+      EXPECT_EQ(got.second, want.second);
+    }
   }
 }
 

@@ -54,9 +54,10 @@ struct LaplaceSolution {
 };
 
 LaplaceSolution run_solver(Equation equation, const SolveAxes& axes, const Numbers& in,
-                           Variant variant = kernels::tuned) {
-  const kernels::LaplaceProblem problem{equation, axes, upload(in, DType::float64, grid_shape_of(axes)),
-                                        poisoned(DType::float64, grid_shape_of(axes))};
+                           Variant variant = kernels::tuned, bool iterates = false) {
+  kernels::LaplaceProblem problem{equation, axes, upload(in, DType::float64, grid_shape_of(axes)),
+                                  poisoned(DType::float64, grid_shape_of(axes))};
+  if (iterates) problem.may_use_fft = false;
   const kernels::Convergence convergence = kernels::solve(executor(), problem, variant);
   return {download(problem.out), convergence};
 }
@@ -71,8 +72,9 @@ SolveAxes random_solve_axes(Random& random) {
   return axes;
 }
 
-void check_poisson(const SolveAxes& axes, Numbers source, Variant variant, Index max_iterations) {
-  const auto [u, convergence] = run_solver(Equation::poisson, axes, source, variant);
+void check_poisson(const SolveAxes& axes, Numbers source, Variant variant, Index max_iterations,
+                   bool iterates = false) {
+  const auto [u, convergence] = run_solver(Equation::poisson, axes, source, variant, iterates);
   const auto is_fixed = [](const SolveAxis& axis) { return axis.boundary == BoundaryCondition::dirichlet; };
   if (std::none_of(axes.begin(), axes.end(), is_fixed)) {
     const Number mean = grid_mean(source);
@@ -92,7 +94,9 @@ TEST(Solve, PoissonOnRandomGridsBoundariesAndSpacings) {
     const SolveAxes axes = random_solve_axes(random);
     SCOPED_TRACE(round);
     const Numbers source = random.numbers(element_count(grid_shape_of(axes)), DType::float64);
-    for (const Variant variant : variants()) check_poisson(axes, source, variant, 22);
+    for (const Variant variant : variants()) {
+      for (const bool iterates : {false, true}) check_poisson(axes, source, variant, 22, iterates);
+    }
   }
 }
 
@@ -105,16 +109,16 @@ TEST(Solve, IterationsGrowWithNeitherSizeNorAnisotropy) {
                                   SolveAxes{{96, 1, boundary}, {50, 20, boundary}, {3, 0.3, boundary}},
                                   SolveAxes{{33, 1, boundary}, {2100, 9, boundary}}}) {
       SCOPED_TRACE(fmt::format("{} cells, boundary {}", axes[0].cells, static_cast<int>(boundary)));
-      check_poisson(axes, random.numbers(element_count(grid_shape_of(axes)), DType::float64), Variant::gpu, 20);
+      check_poisson(axes, random.numbers(element_count(grid_shape_of(axes)), DType::float64), kernels::tuned, 20, true);
     }
   }
 }
 
 // Between them, these shapes have axes that take a matrix, with and without a partial block, and axes that take an FFT.
-TEST(Solve, TheCpuSolvesPoissonInOneStep) {
-  if (device::is_gpu || kernels::describe_fft_library().empty()) GTEST_SKIP() << "This build has no direct solver.";
+TEST(Solve, TransformsSolvePoissonInOneStep) {
+  if (kernels::describe_fft_library().empty()) GTEST_SKIP() << "This build has no direct solver.";
   Random random(4);
-  for (const Shape& shape : {Shape{16, 24, 33}, {21, 3, 50}, {700, 40}, {1, 9, 171}, {301}}) {
+  for (const Shape& shape : {Shape{16, 24, 33}, {21, 3, 50}, {700, 40}, {1, 9, 171}, {301}, {1}, {2100, 9}}) {
     for (int round = 0; round < 6; ++round) {
       SolveAxes axes;
       for (const Index cells : shape) {
@@ -122,7 +126,8 @@ TEST(Solve, TheCpuSolvesPoissonInOneStep) {
         axes.push_back({cells, random.pick({0.5, 1.0, 2.0}), boundary});
       }
       SCOPED_TRACE(fmt::format("{}, round {}", describe(shape), round));
-      check_poisson(axes, random.numbers(element_count(shape), DType::float64), Variant::cpu, 1);
+      const Numbers source = random.numbers(element_count(shape), DType::float64);
+      for (const Variant variant : {kernels::tuned, Variant::gpu}) check_poisson(axes, source, variant, 1);
     }
   }
 }

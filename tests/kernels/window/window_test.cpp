@@ -109,6 +109,55 @@ TEST(Window, LargeWindowsOverSeveralTiles) {
   }
 }
 
+// On a GPU these fold one, two or three axes apart before their last pass, and their medians slide in global memory.
+TEST(Window, LongWindowsOnEveryAxis) {
+  Random random(5);
+  const std::vector<std::pair<Shape, Shape>> forms{
+      {{700}, {601}},      {{90, 3}, {200, 1}},       {{50, 13}, {520, 2}},
+      {{3, 70}, {3, 530}}, {{5, 6, 14}, {35, 33, 2}}, {{4, 3, 5, 13}, {4, 5, 6, 7}},
+      {{20, 21}, {45, 41}}};
+  for (int trial = 0; trial < 14; ++trial) {
+    const auto& [shape, sizes] = forms[to_size(trial % 7)];
+    const DType dtype = random.pick({DType::float32, DType::float64, DType::int64});
+    const Numbers values = random.numbers(element_count(shape), dtype, trial < 7 ? 0.002 : 0.3);
+    kernels::MovingWindow job{upload(values, dtype, shape), {}, 1, {{}, trial >= 7, 1}, {}, {}, {}};
+    for (std::size_t a = 0; a < shape.size(); ++a) {
+      const auto boundary = trial % 2 == 0 ? Boundary::constant : static_cast<Boundary>(random.between(0, 3));
+      job.window.push_back(
+          AxisWindow::centred(shape[a], sizes[a], boundary, sizes[a] == 1 ? 1 : random.pick({1, 1, 3})));
+    }
+    using kernels::Statistic;
+    ASSERT_NO_FATAL_FAILURE(check_window(job, values, {Statistic::min, Statistic::mean, Statistic::std}))
+        << "trial " << trial;
+  }
+}
+
+// Equal values share a range of ranks, and an infinity must not be taken for a NaN or for padding.
+TEST(Window, MediansOfTiesAndInfinities) {
+  Random random(6);
+  for (const Shape& sizes : {Shape{2, 3}, {4, 7}, {6, 6}, {9, 11}, {1, 70}, {40, 37}}) {
+    Numbers values(30 * 41);
+    for (Number& value : values) value = random.pick<double>({-HUGE_VAL, 1, 2, 2, HUGE_VAL, HUGE_VAL, HUGE_VAL, NAN});
+    const Window window{random.window(30, sizes[0]), random.window(41, sizes[1])};
+    ASSERT_NO_FATAL_FAILURE(
+        check_window({upload(values, DType::float32, {30, 41}), window, 0, {{}, true}, {}, {}, {}}, values, {}))
+        << describe(sizes);
+  }
+}
+
+// The first window is too large for the CPU's kernels, and the second for a GPU's. They leave it to the plain one.
+TEST(Window, MediansOfHugeWindows) {
+  for (const Index side : {730, 2100}) {
+    const Window window{AxisWindow::centred(1, side, Boundary::nearest),
+                        AxisWindow::centred(2, side, Boundary::nearest, 2)};
+    const kernels::MovingWindow job{upload({3, 5}, DType::float64, {1, 2}), window, 0, {},
+                                    poisoned(DType::float64, {1, 1}),       {},     {}};
+    if (device::is_gpu && side > 730) continue;  // One thread of a GPU would take seconds.
+    kernels::window_statistics(executor(), job, side > 730 ? Variant::gpu : kernels::tuned);
+    EXPECT_EQ(download(*job.median), Numbers{3}) << side;
+  }
+}
+
 TEST(Window, MediansOfEveryCount) {
   Random random(3);
   const Numbers values = random.numbers(40, DType::float64);
