@@ -33,10 +33,20 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t multiply_high(std::uint64_t a, std::ui
 #endif
 }
 
-// Starts to bring a cache line into a GPU's L2 cache.
-KOKKOS_FORCEINLINE_FUNCTION void prefetch_to_l2([[maybe_unused]] const void* address) {
+// Returns whether the condition holds for this thread, and for those of its warp that run together with it. A warp
+// that branches on this takes only one of the branches.
+KOKKOS_FORCEINLINE_FUNCTION bool in_whole_warp(bool condition) {
 #ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+  return __all_sync(__activemask(), condition) != 0;
+#else
+  return condition;
+#endif
+}
+
+// Starts to bring a cache line into a GPU's L1 cache.
+KOKKOS_FORCEINLINE_FUNCTION void prefetch_to_l1([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
 #endif
 }
 
@@ -49,19 +59,22 @@ KOKKOS_FORCEINLINE_FUNCTION R fast_quotient(R a, R b) {
   return a / b;
 }
 
-// Returns its argument, which has 4 or 8 bytes, but hides from the compiler how that was computed. When it is short of
+// Returns its argument, but hides from the compiler how that was computed. When it is short of
 // registers, nvcc otherwise repeats the whole computation in every iteration of a loop that uses the value.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T computed_once(T value) {
 #ifdef __CUDA_ARCH__
-  std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long> bits;
-  memcpy(&bits, &value, sizeof value);
-  if constexpr (sizeof(T) == 4) {
-    asm volatile("" : "+r"(bits));
-  } else {
-    asm volatile("" : "+l"(bits));
+  using Word = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
+  Word words[sizeof(T) / sizeof(Word)];
+  memcpy(words, &value, sizeof value);
+  for (Word& word : words) {
+    if constexpr (sizeof(Word) == 4) {
+      asm volatile("" : "+r"(word));
+    } else {
+      asm volatile("" : "+l"(word));
+    }
   }
-  memcpy(static_cast<void*>(&value), &bits, sizeof value);
+  memcpy(static_cast<void*>(&value), words, sizeof value);
 #endif
   return value;
 }

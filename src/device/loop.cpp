@@ -71,13 +71,16 @@ void detail::for_each_host_team(const Executor& exec, const char* label, Index c
   launch_teams<1, 0>(exec, label, count, 1, scratch_bytes, body);
 }
 
+void for_each_part(const Executor& exec, const char* label, Index parts, Index work, FunctionRef<Index> body) {
+  launch_on_host(exec, {label, work}, {1, 1, parts}, [&](Index /*i*/, Index /*j*/, Index part) { body(part); });
+}
+
 void for_each_subrange(const Executor& exec, const char* label, Index n, Index parts,
                        FunctionRef<Index, Index, Index> body) {
   parts = std::min(parts, n);
   const auto start = [&](Index part) { return n / parts * part + std::min(part, n % parts); };
   if (parts <= 0) return;
-  launch_on_host(exec, {label, n}, {1, 1, parts},
-                 [&](Index /*i*/, Index /*j*/, Index part) { body(part, start(part), start(part + 1)); });
+  for_each_part(exec, label, parts, n, [&](Index part) { body(part, start(part), start(part + 1)); });
 }
 
 void for_each_worker(const Executor& exec, const char* label, Index tasks, Index threads,

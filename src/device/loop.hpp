@@ -155,6 +155,9 @@ struct StripedElements {
 void for_each_subrange(const Executor& exec, const char* label, Index n, Index parts,
                        FunctionRef<Index, Index, Index> body);
 
+// Calls body(part) for each part in parallel. `work` is any number that grows with the work of all the parts.
+void for_each_part(const Executor& exec, const char* label, Index parts, Index work, FunctionRef<Index> body);
+
 // Hands out the numbers [0, count) to CPU threads as they ask for them, which balances tasks of unequal cost.
 class TaskQueue {
  public:

@@ -48,7 +48,7 @@ miniapp_kernel_group(particle_mesh
 miniapp_kernel_group(bin
   SOURCES bin/bin.cpp bin/plain.cpp bin/points.cpp bin/quantiles.cpp bin/replicated_grid.cpp bin/scalars.cpp
           bin/vectors.cpp partition/partition.cpp
-  CPU bin/cpu.cpp
+  CPU bin/cpu.cpp bin/cpu_routing.cpp
   GPU bin/gpu.cpp bin/gpu_counts.cpp)
 
 miniapp_kernel_group(reductions

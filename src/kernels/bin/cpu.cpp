@@ -1,8 +1,7 @@
-// Binning on the CPU. If memory allows, each thread adds its blocks of points to a privatised grid
-// without atomics.
+// Binning of at most one value on the CPU.
 #include <array>
 
-#include "kernels/bin/cpu_cell_block.hpp"
+#include "kernels/bin/cpu_routing.hpp"
 #include "kernels/bin/sums.hpp"
 
 namespace miniapp::kernels::binning {
@@ -10,14 +9,20 @@ namespace {
 
 constexpr std::size_t cached_grid_size = 4096;  // A grid of at most this many doubles stays in the L1 cache.
 
-template <bool Atomic>
-KOKKOS_FORCEINLINE_FUNCTION void add_block(const CellBlock& block, const CellBlock& next, const CellSums& sums) {
+// It is instantiated for each set of fields, so that the loop does not test which fields are present.
+template <unsigned Needs>
+__attribute__((flatten)) void add_block(const LocatedBlock& block, const LocatedBlock& next, double* records,
+                                        Index cells) {
+  constexpr RecordLayout fields(Needs);
+  const CellSums sums = CellSums::over(records, fields, 1, cells);
+  const Index* const own_cells = block.cell_data;
+  const Index* const next_cells = next.cell_data;
   const double* const values = block.values();
   const double* const weights = block.weights();
   const auto add = [&](Index i) {
-    const Index cell = block.cell(i);
+    const Index cell = own_cells[i];
     if (cell != no_cell)
-      sums.add<Atomic>(0, cell, values[i], sums.fields.weight == RecordLayout::absent ? 1 : weights[i]);
+      sums.add<false>(0, cell, values[i], sums.fields.weight == RecordLayout::absent ? 1 : weights[i]);
   };
   if (sums.records.size() <= cached_grid_size) {
 #pragma GCC unroll 2
@@ -25,45 +30,38 @@ KOKKOS_FORCEINLINE_FUNCTION void add_block(const CellBlock& block, const CellBlo
     return;
   }
   for (Index i = 0; i < cell_block_size; ++i) {
-    __builtin_prefetch(&sums.records(0, std::max<Index>(next.cell(i), 0), 0), 1, 2);
+    __builtin_prefetch(&sums.records(0, std::max<Index>(next_cells[i], 0), 0), 1, 2);
     add(i);
   }
 }
 
-// Adds a block to a thread's private records. It is instantiated for each set of fields, so that the loop does not test
-// which fields are present.
-template <unsigned Needs>
-__attribute__((flatten)) void add_block_privately(const CellBlock& block, const CellBlock& next, double* records,
-                                                  Index cells) {
-  constexpr RecordLayout fields(Needs);
-  add_block<false>(block, next, CellSums::over(records, fields, 1, cells));
-}
-
 template <unsigned... Needs>
-constexpr auto private_adders(std::integer_sequence<unsigned, Needs...> /*all*/) {
-  return std::array{add_block_privately<Needs>...};
+constexpr auto block_adders(std::integer_sequence<unsigned, Needs...> /*all*/) {
+  return std::array{add_block<Needs>...};
 }
 
 }  // namespace
 
 void accumulate_on_cpu(const Executor& exec, const Points& points, const CellSums& sums) {
-  const auto add_privately =
-      private_adders(std::make_integer_sequence<unsigned, RecordLayout::all + 1>())[sums.fields.needs];
+  const auto add = block_adders(std::make_integer_sequence<unsigned, RecordLayout::all + 1>())[sums.fields.needs];
   const Index threads = device::concurrency();
+  const Index size = sums.cells() * device::extent(sums.records, 2);
+  if (sums.copies() < threads || size > Index{cached_grid_size}) {
+    return route_points(exec, "miniapp::bin::accumulate", points, sums.copies(),
+                        [&](Index copy, const LocatedBlock& block, const LocatedBlock& next) {
+                          add(block, next, &sums.records(copy, 0, 0), sums.cells());
+                        });
+  }
   device::for_each_subrange(
       exec, "miniapp::bin::accumulate", points.count, threads, [&](Index thread, Index begin, Index end) {
         // Small grids of different threads lie so close together that the processor's prefetches would make the cores
         // fight over their cache lines. So a thread works on a copy of its own.
-        double* const records = &sums.records(sums.copies() < threads ? 0 : thread, 0, 0);
-        const Index size = sums.cells() * device::extent(sums.records, 2);
         alignas(64) std::array<double, cached_grid_size> local;
-        const bool is_local = sums.copies() >= threads && size <= length(local);
-        if (is_local) std::copy_n(records, size, local.data());
+        std::copy_n(&sums.records(thread, 0, 0), size, local.data());
         CellBlock::for_each(points, begin, end, [&](const CellBlock& block, const CellBlock& next) {
-          if (sums.copies() < threads) return add_block<true>(block, next, sums);
-          add_privately(block, next, is_local ? local.data() : records, sums.cells());
+          add(block, next, local.data(), sums.cells());
         });
-        if (is_local) std::copy_n(local.data(), size, records);
+        std::copy_n(local.data(), size, &sums.records(thread, 0, 0));
       });
 }
 
@@ -76,9 +74,11 @@ void count_on_cpu(const Executor& exec, const Points& points, const Array& count
       exec, "miniapp::bin::count", points.count, counters.shape[0], [&](Index thread, Index begin, Index end) {
         const View<std::uint8_t*> own(&bytes(thread, 0), bytes.extent(1));
         CellBlock::for_each(points, begin, end, [&](const CellBlock& block, const CellBlock& next) {
+          const Index* const cells = block.cell_data;
+          const Index* const next_cells = next.cell_data;
           for (Index i = 0; i < cell_block_size; ++i) {
-            const Index cell = block.cell(i);
-            __builtin_prefetch(&own(next.cell(i) + 1), 1, 2);
+            const Index cell = cells[i];
+            __builtin_prefetch(&own(next_cells[i] + 1), 1, 2);
             if (++own(cell + 1) == 0 && cell != no_cell) carries[to_size(thread)].push_back(cell);
           }
         });

@@ -29,8 +29,23 @@ KOKKOS_FORCEINLINE_FUNCTION double approximate_log2(double x) {
 }
 
 // The cells, values and weights of a block of points. Entries past the last point have the cell no_cell.
-class CellBlock {
+struct LocatedBlock {
+  const Index* cell_data;
+  const double* value_data[max_bin_values];
+  const double* weight_data;
+
+  Index cell(Index i) const { return cell_data[i]; }
+  const double* values(Index entry = 0) const { return value_data[entry]; }
+  const double* weights() const { return weight_data; }
+};
+
+// A LocatedBlock that finds its cells itself, and has the buffers for that.
+class CellBlock : public LocatedBlock {
  public:
+  CellBlock() : LocatedBlock{cells_, {value_buffers_[0]}, weight_buffer_} {}
+  CellBlock(const CellBlock&) = delete;
+  CellBlock& operator=(const CellBlock&) = delete;
+
   // Calls use(block, next) for each block of the points [begin, end). `next` is the following block, so that its
   // records can be prefetched.
   template <class Use>
@@ -46,11 +61,6 @@ class CellBlock {
     }
   }
 
-  Index cell(Index i) const { return cells_[i]; }
-  const double* values(Index entry = 0) const { return values_[entry]; }
-  const double* weights() const { return weights_; }
-
- private:
   // Cell indices are doubles until the last step, because AVX2 has no vector conversion to 64-bit integers. NaN marks a
   // point that is left out.
   void locate(const Points& points, Index first, Index end) {
@@ -68,9 +78,9 @@ class CellBlock {
     if (points.where.size() > 0)
       leave_out(points.where(0).padded_block<cell_block_size>(first, n, buffer_), [](double x) { return x == 0; });
     for (Index v = 0; v < device::extent(points.value, 0); ++v)
-      leave_out(values_[v] = points.value(v).padded_block<cell_block_size>(first, n, value_buffers_[v]), nan);
+      leave_out(value_data[v] = points.value(v).padded_block<cell_block_size>(first, n, value_buffers_[v]), nan);
     if (points.weight.size() > 0)
-      leave_out(weights_ = points.weight(0).padded_block<cell_block_size>(first, n, weight_buffer_), nan);
+      leave_out(weight_data = points.weight(0).padded_block<cell_block_size>(first, n, weight_buffer_), nan);
     for (Index a = 0; a < device::extent(points.axes, 0); ++a) {
       const EdgeAxis& axis = points.axes(a);
       const auto append_axis = axis.periodic                       ? append<true, false>
@@ -84,6 +94,7 @@ class CellBlock {
     if (points.cells.size() > 0) std::copy_n(cells_, n, &points.cells(first));
   }
 
+ private:
   // Extends the flat indices `flat` by one axis. It uses arithmetic for the whole block, and starts again point by
   // point if any result was unreliable.
   template <bool Periodic, bool Logarithmic>
@@ -111,10 +122,15 @@ class CellBlock {
   // The binary searches of all points take each step together, so that their loads overlap.
   static void append_by_search(const EdgeAxis& axis, const double* x, const double* flat, double* __restrict extended) {
     const View<const double*> edges = device::vector_at(axis.edge_data, axis.bins + 1);
+    const EdgeGuide guide = axis.guide;
+    int slots[cell_block_size];
+    for (Index i = 0; i < cell_block_size; ++i) slots[i] = guide.slot(x[i]);
     constexpr Index together = 8;
     for (Index first = 0; first < cell_block_size; first += together) {
-      Index cells[together] = {};
-      for (Index count = axis.bins; count > 1; count -= count / 2) {
+      Index cells[together];
+      MINIAPP_UNROLL
+      for (Index i = 0; i < together; ++i) cells[i] = guide.first_cells[slots[first + i]];
+      for (Index count = guide.candidates; count > 1; count -= count / 2) {
         MINIAPP_UNROLL
         for (Index i = 0; i < together; ++i) {
           const Index middle = cells[i] + count / 2;
@@ -135,8 +151,6 @@ class CellBlock {
   double buffer_[cell_block_size] = {};
   double value_buffers_[max_bin_values][cell_block_size] = {};
   double weight_buffer_[cell_block_size] = {};
-  const double* values_[max_bin_values] = {value_buffers_[0]};
-  const double* weights_ = weight_buffer_;
 };
 
 }  // namespace miniapp::kernels::binning

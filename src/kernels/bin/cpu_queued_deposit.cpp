@@ -42,12 +42,6 @@ Index range_count(const Binning& job, const BucketPlan& plan) {
   return 2 * std::min(device::concurrency(), (plan.queues - 1) / min_range(job, plan) / 2);
 }
 
-// Calls body(part) in parallel. The number of points tells this launch from others in the history of launches.
-void for_each_part(const Executor& exec, const char* label, Index parts, Index points, FunctionRef<Index> body) {
-  device::for_each_subrange(exec, label, parts + points, parts,
-                            [&](Index part, Index /*begin*/, Index /*end*/) { body(part); });
-}
-
 template <int Width, int Rank>
 class TypedQueuedDeposit final : public QueuedDeposit {
  public:
@@ -71,7 +65,7 @@ class TypedQueuedDeposit final : public QueuedDeposit {
     for (;; flush(exec)) {
       const Index remaining =
           std::accumulate(ends.begin(), ends.end(), -std::accumulate(positions.begin(), positions.end() - 1, Index{0}));
-      for_each_part(exec, "miniapp::bin::queue", threads, remaining, [&](Index t) {
+      device::for_each_part(exec, "miniapp::bin::queue", threads, remaining, [&](Index t) {
         left_out += fill(*queues_[to_size(t)], deposition, positions[to_size(t)], ends[to_size(t)]);
       });
       if (std::none_of(queues_.begin(), queues_.end(), [](const auto& own) { return own->are_full(); }))
@@ -85,7 +79,7 @@ class TypedQueuedDeposit final : public QueuedDeposit {
     const Shape ends = cumulative_lengths();
     const Shape starts = balanced_ranges(ends);
     for (const Index parity : {0, 1}) {
-      for_each_part(exec, "miniapp::bin::drain", ranges_ / 2, ends.back(), [&](Index pair) {
+      device::for_each_part(exec, "miniapp::bin::drain", ranges_ / 2, ends.back(), [&](Index pair) {
         const std::size_t range = to_size(2 * pair + parity);
         for (Index bucket = starts[range]; bucket < starts[range + 1]; ++bucket) drain(bucket);
       });

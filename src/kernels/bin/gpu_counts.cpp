@@ -44,7 +44,6 @@ template <int Threads, class Use>
 KOKKOS_FORCEINLINE_FUNCTION void locate_tile(const device::TeamMember& team, const Points& points, Index tile,
                                              const Use& use) {
   constexpr int num_steps = count_tile_points / ThreadPoints::count;
-  prefetch_coordinates(team, points, tile * count_tile_points, count_tile_points);
   MINIAPP_DO_NOT_UNROLL
   for (int step = team.team_rank(); step < num_steps; step += device::team_size(Threads)) {
     const LocatedPoints<false> located(points, ThreadPoints(tile * num_steps + step));

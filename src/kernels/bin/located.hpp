@@ -2,27 +2,11 @@
 // finds their cells by arithmetic unless they lie close to an edge.
 #pragma once
 
-#include "device/intrinsics.hpp"
 #include "kernels/bin/points.hpp"
 
 namespace miniapp::kernels::binning {
 
 using ThreadPoints = device::StripedElements<4>;
-
-// A thread waits for the coordinates of one axis after another. So a team first asks for those of all its points.
-KOKKOS_FORCEINLINE_FUNCTION void prefetch_coordinates(const device::TeamMember& team, const Points& points, Index first,
-                                                      int count) {
-  count = static_cast<int>(lesser<Index>(count, points.count - first));
-  for (Index a = 0; device::is_gpu && a < device::extent(points.axes, 0); ++a) {
-    const Operand& coordinates = points.axes(a).coordinates;
-    if (!coordinates.is_evenly_spaced()) continue;
-    coordinates.with_elements([&](auto stored) {
-      constexpr int step = 64 / sizeof(stored(0));
-      for (int i = team.team_rank() * step; i < count; i += team.team_size() * step)
-        device::prefetch_to_l2(&stored(coordinates.origin() + (first + i) * coordinates.stride()));
-    });
-  }
-}
 
 // The cells, values and weights of one thread's points. If `WithValues` is false, the code for values and weights is
 // left out, which saves registers.
@@ -40,15 +24,31 @@ struct LocatedPoints {
     };
     double flat[count] = {};  // The flat index over the axes so far, or NaN.
     double x[count] = {};
-    for (Index a = 0; a < device::extent(points.axes, 0); ++a) {
+    double ahead[count] = {};  // The loads for the next axis are in flight while those of one are used.
+    const auto rank = static_cast<int>(points.axes.extent(0));
+    for (int a = -1; a < rank; ++a) {
+      MINIAPP_UNROLL
+      for (int l = 0; l < count; ++l) x[l] = ahead[l];
+      if (a + 1 < rank) load(points.axes(a + 1).coordinates, ahead);
+      if (a < 0) continue;
       const EdgeAxis& axis = points.axes(a);
-      load(axis.coordinates, x);
+      const EvenSpacing spacing = axis;
+      const auto bins = static_cast<double>(axis.bins);
+      const auto is_in_range = [&](double cell) { return (cell >= 0) & (cell < bins); };
+      double subscripts[count];
+      bool are_reliable = spacing.safe_radius > 0;
       MINIAPP_UNROLL
       for (int l = 0; l < count; ++l) {
-        const double cell = axis.locate_fast(x[l]);
-        flat[l] =
-            axis.is_in_range(cell) ? append_subscript(flat[l], static_cast<double>(axis.bins), cell) : not_a_number;
+        subscripts[l] = spacing.guess(x[l]);
+        are_reliable &= !spacing.is_near_edge(x[l]);
       }
+      if (!are_reliable || axis.periodic) {
+        MINIAPP_UNROLL
+        for (int l = 0; l < count; ++l) subscripts[l] = axis.locate_fast(x[l]);
+      }
+      MINIAPP_UNROLL
+      for (int l = 0; l < count; ++l)
+        flat[l] = is_in_range(subscripts[l]) ? append_subscript(flat[l], bins, subscripts[l]) : not_a_number;
     }
 
     const bool has_mask = points.where.size() > 0;

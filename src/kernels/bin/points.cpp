@@ -1,5 +1,7 @@
 #include "kernels/bin/points.hpp"
 
+#include <numeric>
+
 namespace miniapp::kernels {
 namespace binning {
 namespace {
@@ -10,10 +12,36 @@ std::vector<double> all_edges(const Binning& binning) {
   return edges;
 }
 
-std::vector<EdgeAxis> all_axes(const Binning& binning, const double* edges) {
+// Evenly spaced edges get a guide of one slot, which they need only if they are too close together for arithmetic.
+Index guide_slots(const BinAxis& axis) { return axis.even || axis.edges.empty() ? 1 : EdgeGuide::slots; }
+
+// Appends a guide for each axis to `guides`, and returns their tables, one after another.
+std::vector<Index> make_guides(const Binning& binning, std::vector<EdgeGuide>& guides) {
+  std::vector<Index> tables;
+  for (const BinAxis& axis : binning.axes) {
+    EdgeGuide& guide = guides.emplace_back(EdgeGuide{0, 0, nullptr, axis.bins});
+    std::vector<Index> first(to_size(guide_slots(axis) + 1));
+    if (guide_slots(axis) > 1) {
+      guide.low = axis.edges.front();
+      guide.scale = EdgeGuide::slots / (axis.edges.back() - guide.low);
+      for (Index i = 1; i < axis.bins; ++i) ++first[to_size(guide.slot(axis.edges[to_size(i)]) + 1)];
+      guide.candidates = *std::max_element(first.begin(), first.end()) + 1;
+      std::partial_sum(first.begin(), first.end(), first.begin());
+    }
+    for (Index s = 0; s < guide_slots(axis); ++s)
+      tables.push_back(std::min(first[to_size(s)], axis.bins - guide.candidates));
+  }
+  return tables;
+}
+
+std::vector<EdgeAxis> all_axes(const Binning& binning, const double* edges, const std::vector<EdgeGuide>& guides,
+                               const Index* first_cells) {
   std::vector<EdgeAxis> axes;
   for (const BinAxis& given : binning.axes) {
-    EdgeAxis axis{{0, 0, -1}, Operand(given.of), edges, given.bins, given.periodic, given.logarithmic, {0, 0, -1}};
+    EdgeAxis axis{{0, 0, -1},     Operand(given.of), edges,      given.bins,
+                  given.periodic, given.logarithmic, {0, 0, -1}, guides[axes.size()]};
+    axis.guide.first_cells = first_cells;
+    first_cells += guide_slots(given);
     if (!given.edges.empty()) axis.low = given.edges.front();
     if (!given.edges.empty() && given.even) {
       const double high = given.edges.back();
@@ -41,7 +69,8 @@ std::vector<Operand> none_or_one(const std::optional<Array>& array) {
 PointTables::PointTables(const Executor& exec, const Binning& binning)
     : count_(binning.points()),
       edges_(exec, all_edges(binning)),
-      axes_(exec, all_axes(binning, edges_.view().data())),
+      first_cells_(exec, make_guides(binning, guides_)),
+      axes_(exec, all_axes(binning, edges_.view().data(), guides_, first_cells_.view().data())),
       value_(exec, std::vector<Operand>(binning.values.begin(), binning.values.end())),
       weight_(exec, none_or_one(binning.weight)),
       where_(exec, none_or_one(binning.where)) {}
@@ -50,7 +79,8 @@ Points PointTables::points() const { return {count_, axes_.view(), value_.view()
 
 Index PointTables::size_bytes(const Binning& binning) {
   Index bytes = (length(binning.values) + 2) * Index{sizeof(Operand)};
-  for (const BinAxis& axis : binning.axes) bytes += Index{sizeof(EdgeAxis)} + (axis.bins + 1) * Index{sizeof(double)};
+  for (const BinAxis& axis : binning.axes)
+    bytes += Index{sizeof(EdgeAxis)} + (axis.bins + 1 + (axis.even ? 1 : EdgeGuide::slots)) * Index{sizeof(double)};
   return bytes;
 }
 

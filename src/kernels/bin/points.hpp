@@ -27,6 +27,22 @@ struct EvenSpacing {
 // The CPU kernel takes logarithms with an error of at most this much.
 inline constexpr double log2_error = 1e-7;
 
+// Narrows the search among any edges. Their range is cut into even slots, each of which knows the first cell that a
+// coordinate in it can have. This is exact, because slot() never falls as x rises.
+struct EdgeGuide {
+  static constexpr int slots = 1024;
+
+  double low;
+  double scale;
+  const Index* first_cells;
+  Index candidates;  // The most cells that a slot overlaps.
+
+  KOKKOS_FORCEINLINE_FUNCTION int slot(double x) const {
+    const double position = (x - low) * scale;
+    return static_cast<int>(position > 0 ? lesser(position, slots - 1.0) : 0);
+  }
+};
+
 // A BinAxis as the kernels see it.
 struct EdgeAxis : EvenSpacing {
   Operand coordinates;
@@ -35,6 +51,7 @@ struct EdgeAxis : EvenSpacing {
   bool periodic;
   bool logarithmic;
   EvenSpacing log2_spacing;  // The spacing of the edges' logarithms, which is even on a logarithmic axis.
+  EdgeGuide guide;
 
   // Returns the subscript of x by a binary search of the edges, or no_cell. This is the reference.
   KOKKOS_INLINE_FUNCTION Index locate(double x) const { return search(x, false); }
@@ -52,17 +69,20 @@ struct EdgeAxis : EvenSpacing {
   }
 
  private:
-  // The slow path of locate_fast(). On an evenly spaced axis it searches only the three cells around the guess.
-  MINIAPP_OUT_OF_LINE Index refine(double x) const { return search(x, safe_radius > 0); }
+  // The slow path of locate_fast(). It searches only the three cells around the guess, or those that the guide names.
+  MINIAPP_OUT_OF_LINE Index refine(double x) const { return search(x, true); }
 
-  KOKKOS_FORCEINLINE_FUNCTION Index search(double x, bool near_guess) const {
+  KOKKOS_FORCEINLINE_FUNCTION Index search(double x, bool is_narrowed) const {
     const View<const double*> edges = device::vector_at(edge_data, bins + 1);
     const double high = edges(bins);
     if (periodic) x = wrap_periodic(x, low, high);
     if (!(x >= low && x <= high)) return no_cell;
     Index first = 0;
     Index count = bins;
-    if (near_guess) {
+    if (is_narrowed && safe_radius <= 0) {
+      first = guide.first_cells[guide.slot(x)];
+      count = guide.candidates;
+    } else if (is_narrowed && safe_radius > 0) {
       first = lesser(greater<Index>(static_cast<Index>((x - low) * scale) - 1, 0), bins - 1);
       count = lesser<Index>(3, bins - first);
     }
@@ -137,6 +157,8 @@ class PointTables {
  private:
   Index count_;
   device::DeviceVector<double> edges_;
+  std::vector<EdgeGuide> guides_;
+  device::DeviceVector<Index> first_cells_;
   device::DeviceVector<EdgeAxis> axes_;
   device::DeviceVector<Operand> value_;
   device::DeviceVector<Operand> weight_;

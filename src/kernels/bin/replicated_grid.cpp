@@ -1,5 +1,7 @@
 #include "kernels/bin/replicated_grid.hpp"
 
+#include "kernels/bin/sums.hpp"
+
 namespace miniapp::kernels::binning {
 
 // Clearing and merging the private grids must remain a small part of the work, and the grids a small part of the
@@ -9,8 +11,22 @@ bool can_privatise(const Binning& job, Index bytes_per_thread) {
   return device::concurrency() == 1 || bytes_per_thread <= budget / (device::concurrency() - 1);
 }
 
+Index routing_bytes([[maybe_unused]] const Binning& part, [[maybe_unused]] Index copies,
+                    [[maybe_unused]] Variant variant) {
+  if constexpr (!device::is_gpu) {
+    if (variant == Variant::cpu && copies < device::concurrency()) return cpu_routing_bytes(part);
+  }
+  return 0;
+}
+
 Index copies_for(const Binning& job, Index width, Variant variant) {
-  if (variant == Variant::cpu) return can_privatise(job, job.cells() * width * 8) ? device::concurrency() : 1;
+  if (variant == Variant::cpu) {
+    // Routing points to the owners of their cells costs less than many copies that outgrow the cores' own caches.
+    const Index bytes = job.cells() * width * Index{sizeof(double)};
+    const bool routing_is_faster =
+        job.shape_function == ShapeFunction::ngp && device::concurrency() >= 8 && bytes > (2 << 20);
+    return can_privatise(job, bytes) && !routing_is_faster ? device::concurrency() : 1;
+  }
   Index copies = 1;  // A small grid is replicated on a GPU, to spread atomic contention over the copies.
   const Index max_cells =
       std::min({Index{1} << 17, job.points() / 8, job.max_replica_bytes / (16 * std::max<Index>(width, 1))});

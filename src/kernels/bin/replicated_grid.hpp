@@ -13,6 +13,9 @@ bool can_privatise(const Binning& binning, Index bytes_per_thread);
 // each thread or a single copy. On a GPU the number is a power of two.
 Index copies_for(const Binning& binning, Index width, Variant variant);
 
+// Returns the workspace for adding points that each have one cell to a grid with this many copies.
+Index routing_bytes(const Binning& part, Index copies, Variant variant);
+
 struct ReplicatedGrid {
   View<double***> records;  // The shape is copies x cells x fields.
 

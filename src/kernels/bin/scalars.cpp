@@ -300,7 +300,9 @@ class ScalarSums : public GridSums {
 
   static Index workspace_bytes(const Binning& part, bool is_only, Variant variant) {
     if (counts_on_gpu(part, variant)) return gpu_count_workspace_bytes(part.points(), part.cells());
-    return record_layout_for(part).has_moments() && !is_only ? size_bytes(part, variant) : 0;
+    if (counts_in_bytes(part, variant)) return 0;
+    return routing_bytes(part, copies(part, variant), variant) +
+           (record_layout_for(part).has_moments() && !is_only ? size_bytes(part, variant) : 0);
   }
 
  private:

@@ -160,13 +160,16 @@ void accumulate_plain(const Executor& exec, const Points& points, const CellSums
 void accumulate_on_cpu(const Executor& exec, const Points& points, const CellSums& sums);
 void accumulate_on_gpu(const Executor& exec, const Points& points, const CellSums& sums);
 
+// The memory of the queues of cpu_routing.hpp, for a grid that has fewer copies than there are threads.
+Index cpu_routing_bytes(const Binning& part);
+
 // Counts the points in `counters`, which has a row of bytes for each thread. Their carries go to `counts`, which has
 // the shape cells x 1. add_byte_counters() adds the bytes themselves.
 void count_on_cpu(const Executor& exec, const Points& points, const Array& counters, const View<double**>& counts);
 void add_byte_counters(const Executor& exec, const Array& counters, const View<double**>& counts);
 // The extra bytes in each thread's row of counters. One counts the points that are left out, and the rest keep the rows
-// of different threads a cache line apart.
-inline constexpr Index byte_counter_padding = 128;
+// of different threads in different pages, beyond which a processor does not prefetch.
+inline constexpr Index byte_counter_padding = 4096 + 128;
 
 // Adds the number of points in each cell to `counts`. It counts in 32 bits, so there must be fewer than 2^32 points.
 void count_on_gpu(const Executor& exec, const Points& points, const View<double**>& counts);

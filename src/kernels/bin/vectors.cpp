@@ -1,7 +1,6 @@
 // Computes statistics of several values in each cell. One pass over the points gives the sums and extremes. Variances
 // and covariances take a second pass, about each cell's mean, so that a large offset such as a bulk velocity costs no
-// precision. The tuned variants find cells by arithmetic and add to a replicated grid. On the CPU, each thread adds to
-// a private copy without atomics if memory allows.
+// precision. The tuned variants find cells by arithmetic and add to a replicated grid.
 #include <utility>
 
 #include "kernels/bin/aggregation.hpp"
@@ -11,7 +10,7 @@
 #include "kernels/bin/sums.hpp"
 
 #ifndef MINIAPP_GPU
-#include "kernels/bin/cpu_cell_block.hpp"
+#include "kernels/bin/cpu_routing.hpp"
 #endif
 
 namespace miniapp::kernels::binning {
@@ -51,20 +50,20 @@ struct VectorGrids {
 };
 
 // The two passes. for_each_term() calls add_to(field, term) for the first terms() fields of the target's record, and
-// updates any others itself.
+// updates any others itself. `n` is the number of values, which may be an integral constant.
 struct AddSums : VectorGrids {
   KOKKOS_FORCEINLINE_FUNCTION const ReplicatedGrid& target() const { return sums; }
   Index terms() const { return layout.first_minimum(); }
 
-  template <bool Atomic, class AddTo>
-  KOKKOS_FORCEINLINE_FUNCTION void for_each_term(Index copy, Index cell, const double* values, double weight,
+  template <bool Atomic, class Count, class AddTo>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_term(Index copy, Index cell, Count n, const double* values, double weight,
                                                  const AddTo& add_to) const {
     add_to(VectorRecordLayout::count, 1);
     add_to(VectorRecordLayout::weight, weight);
     add_to(VectorRecordLayout::squared_weight, weight * weight);
-    for (Index i = 0; i < layout.n; ++i) add_to(VectorRecordLayout::sum + i, weight * values[i]);
-    for (Index i = 0; layout.has_extremes && i < 2 * layout.n; ++i) {
-      const double value = i < layout.n ? values[i] : -values[i - layout.n];
+    for (Index i = 0; i < n; ++i) add_to(VectorRecordLayout::sum + i, weight * values[i]);
+    for (Index i = 0; layout.has_extremes && i < 2 * n; ++i) {
+      const double value = i < n ? values[i] : -values[i - n];
       CellSums::update<Atomic>(sums.records(copy, cell, layout.first_minimum() + i), value,
                                [&](double held) { return value < held; });
     }
@@ -75,23 +74,17 @@ struct AddMoments : VectorGrids {
   KOKKOS_FORCEINLINE_FUNCTION const ReplicatedGrid& target() const { return moments; }
   Index terms() const { return layout.moments_width(); }
 
-  template <bool Atomic, class AddTo>
-  KOKKOS_FORCEINLINE_FUNCTION void for_each_term(Index /*copy*/, Index cell, double* values, double weight,
+  template <bool Atomic, class Count, class AddTo>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_term(Index /*copy*/, Index cell, Count n, double* values, double weight,
                                                  const AddTo& add_to) const {
-    for (Index i = 0; i < layout.n; ++i) {
-      values[i] = weight == 0 ? 0 : values[i] - origins(cell, i);
-      add_to(i, weight * values[i]);
-      for (Index j = layout.has_pairs ? 0 : i; j <= i; ++j) add_to(layout.pair(i, j), weight * values[i] * values[j]);
+    for (Index i = 0; i < n; ++i) values[i] = weight == 0 ? 0 : values[i] - origins(cell, i);
+    for (Index i = 0; i < n; ++i) add_to(i, weight * values[i]);
+    for (Index i = 0; !layout.has_pairs && i < n; ++i) add_to(n + i, weight * values[i] * values[i]);
+    for (Index i = 0, field = n; layout.has_pairs && i < n; ++i) {
+      for (Index j = 0; j <= i; ++j) add_to(field++, weight * values[i] * values[j]);
     }
   }
 };
-
-template <bool Atomic, class Adder>
-KOKKOS_FORCEINLINE_FUNCTION void add_point(const Adder& adder, Index copy, Index cell, double* values, double weight) {
-  adder.template for_each_term<Atomic>(copy, cell, values, weight, [&](Index field, double term) {
-    adder.target().template add<Atomic>(copy, cell, field, term);
-  });
-}
 
 template <class Adder>
 struct AddPlainly {
@@ -104,7 +97,10 @@ struct AddPlainly {
     const double weight = points.weight_of(i);
     const Index cell = points.is_usable(i) ? points.cell_of<false>(i) : Index{no_cell};
     if (points.cells.size() > 0) points.cells(i) = cell;
-    if (cell != no_cell) add_point<true>(adder, 0, cell, values, weight);
+    if (cell == no_cell) return;
+    adder.template for_each_term<true>(0, cell, adder.layout.n, values, weight, [&](Index field, double term) {
+      adder.target().template add<true>(0, cell, field, term);
+    });
   }
 };
 
@@ -145,7 +141,7 @@ struct AddTiles {
       for (int l = 0; l < count; ++l) {
         device::for_each_team_thread<threads>(team, threads, [&](int thread) {
           if (cells(l, thread) == no_cell) return;
-          adder.template for_each_term<true>(copy, cells(l, thread), &values(l, thread, 0),
+          adder.template for_each_term<true>(copy, cells(l, thread), adder.layout.n, &values(l, thread, 0),
                                              values(l, thread, adder.layout.n),
                                              [&](Index field, double term) { terms(thread, field) = term; });
         });
@@ -178,24 +174,35 @@ struct AddTiles {
 };
 
 #ifndef MINIAPP_GPU
+template <class Adder, class Count>
+__attribute__((flatten)) void add_vector_block(const Adder& shared_adder, Count n, bool has_weights, Index copy,
+                                               const LocatedBlock& shared_block, const LocatedBlock& next) {
+  const Adder adder = shared_adder;
+  const LocatedBlock block = shared_block;
+  const View<double***> records = adder.target().records;
+  for (Index i = 0; i < cell_block_size; ++i) {
+    prefetch(&records(copy, std::max<Index>(next.cell(i), 0), 0));
+    if (block.cell(i) == no_cell) continue;
+    double values[max_bin_values];
+    for (Index v = 0; v < n; ++v) values[v] = block.values(v)[i];
+    double* const record = &records(copy, block.cell(i), 0);
+    adder.template for_each_term<false>(copy, block.cell(i), n, values, has_weights ? block.weights()[i] : 1,
+                                        [record](Index field, double term) { record[field] += term; });
+  }
+}
+
+// The loops over the values are unrolled for the usual vectors.
 template <class Adder>
-void add_points_on_cpu(const Executor& exec, const Points& points, const Adder& shared_adder) {
-  const auto add_range = [&](Index thread, Index begin, Index end) {
-    const Adder adder = shared_adder;
-    const bool is_private = adder.target().copies() == device::concurrency();
-    CellBlock::for_each(points, begin, end, [&](const CellBlock& block, const CellBlock& next) {
-      for (Index i = 0; i < cell_block_size; ++i) {
-        prefetch(&adder.target().records(is_private ? thread : 0, std::max<Index>(next.cell(i), 0), 0));
-        if (block.cell(i) == no_cell) continue;
-        double values[max_bin_values];
-        for (Index v = 0; v < adder.layout.n; ++v) values[v] = block.values(v)[i];
-        const double weight = points.weight.size() > 0 ? block.weights()[i] : 1;
-        is_private ? add_point<false>(adder, thread, block.cell(i), values, weight)
-                   : add_point<true>(adder, 0, block.cell(i), values, weight);
-      }
-    });
+void add_points_on_cpu(const Executor& exec, const Points& points, const Adder& adder) {
+  const auto run = [&](auto n) {
+    route_points(exec, "miniapp::bin::vectors", points, adder.target().copies(),
+                 [&](Index copy, const LocatedBlock& block, const LocatedBlock& next) {
+                   add_vector_block(adder, n, points.weight.size() > 0, copy, block, next);
+                 });
   };
-  device::for_each_subrange(exec, "miniapp::bin::vectors", points.count, device::concurrency(), add_range);
+  if (adder.layout.n == 2) return run(std::integral_constant<Index, 2>());
+  if (adder.layout.n == 3) return run(std::integral_constant<Index, 3>());
+  run(adder.layout.n);
 }
 #endif
 
@@ -388,7 +395,9 @@ class VectorSums : public GridSums {
   }
 
   static Index workspace_bytes(const Binning& part, bool is_only, Variant variant) {
-    return is_only ? 0 : size_bytes(part, variant);
+    const VectorRecordLayout layout(part);
+    const Index copies = copies_for(part, std::max(layout.sums_width(), layout.moments_width()), variant);
+    return routing_bytes(part, copies, variant) + (is_only ? 0 : size_bytes(part, variant));
   }
 
  private:

@@ -36,7 +36,7 @@ struct GpuCovarianceFold {
 
   View<const T*> bands[std::size_t{N}];
   View<T*> out;
-  int n;
+  int band_count;
   bool centered;
   bool skip_nan;
   R ddof;
@@ -44,14 +44,17 @@ struct GpuCovarianceFold {
 
   explicit GpuCovarianceFold(const CovarianceJob& job)
       : out(device::view<T*>(job.out, job.out.size())),
-        n(static_cast<int>(job.bands.size())),
+        band_count(static_cast<int>(job.bands.size())),
         centered(job.options.centered),
         skip_nan(job.options.skip_nan),
         ddof(static_cast<R>(job.options.ddof)),
         fill(static_cast<R>(job.options.fill)) {
     for (int b = 0; b < N; ++b)
-      bands[b] = device::view<const T*>(job.bands[to_size(b < n ? b : 0)], job.bands[0].size());
+      bands[b] = device::view<const T*>(job.bands[to_size(b < band_count ? b : 0)], job.bands[0].size());
   }
+
+  // Each number of bands up to 4 has a fold of its own.
+  KOKKOS_FORCEINLINE_FUNCTION int order() const { return N <= 4 ? N : band_count; }
 
   KOKKOS_FORCEINLINE_FUNCTION State identity() const { return {}; }
 
@@ -67,6 +70,11 @@ struct GpuCovarianceFold {
   KOKKOS_FORCEINLINE_FUNCTION void load_cells(const Location (&at)[Count], Cell (&cells)[Count]) const {
     MINIAPP_UNROLL
     for (int i = 0; i < Count * N; ++i) cells[i / N].values[i % N] = bands[i % N](at[i / N].position());
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void prefetch_cell(Location at) const {
+    MINIAPP_UNROLL
+    for (int b = 0; b < N; ++b) device::prefetch_to_l1(&bands[b](at.position()));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add_cell(const Cell& cell, State& state) const {
@@ -118,21 +126,27 @@ struct GpuCovarianceFold {
 
   template <class Staging>
   KOKKOS_FORCEINLINE_FUNCTION void put(const Staging& staging, int x, Index /*first*/, const State& state) const {
+    const int n = order();
     const R scale = state.count > ddof ? 1 / (state.count - ddof) : static_cast<R>(not_a_number);
     MomentOps().put_matrix(state.sums, scale, [&](int i, int j, R real, R imaginary) {
       if (greater(i, j) < n) staging(padded((x * n + i) * n + j)) = from_components<T>(real, imaginary);
     });
   }
 
-  template <int Count, class Staging>
+  template <class Staging>
   KOKKOS_FORCEINLINE_FUNCTION void flush(const device::TeamMember& team, const Staging& staging, Index first,
                                          int count) const {
-    const int entries = count * n * n;
-    const View<T*> to = device::vector_at(&out(first * n * n), entries);
-    MINIAPP_UNROLL_ON_GPU
-    for (int k = 0; k < Count * N * N; ++k) {
-      const auto e = to_unsigned(team.team_rank() + k * team.team_size());
-      if (e < to_unsigned(entries)) to(e) = staging(padded(static_cast<int>(e)));
+    constexpr int batch = N <= 3 ? N * N : N;  // It divides N * N, so no load passes the end of the scratch array.
+    const int entries = count * order() * order();
+    const View<T*> to = device::vector_at(device::computed_once(&out(first * order() * order())), entries);
+    MINIAPP_DO_NOT_UNROLL
+    for (int first_entry = team.team_rank(); first_entry < entries; first_entry += batch * team.team_size()) {
+      MINIAPP_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        const int e = first_entry + k * team.team_size();
+        const T entry = device::computed_once(staging(padded(e)));
+        if (e < entries) to(e) = entry;
+      }
     }
   }
 };
@@ -144,6 +158,7 @@ void with_fold_type(Index bands, DType dtype, const Use& use) {
     const auto with_capacity = [&](auto capacity) {
       use(static_cast<GpuCovarianceFold<decltype(zero), decltype(capacity)::value>*>(nullptr));
     };
+    if (bands <= 1) return with_capacity(std::integral_constant<int, 1>());
     if (bands <= 2) return with_capacity(std::integral_constant<int, 2>());
     if (bands <= 3) return with_capacity(std::integral_constant<int, 3>());
     if (bands <= 4) return with_capacity(std::integral_constant<int, 4>());

@@ -22,6 +22,12 @@
 namespace miniapp::kernels::expression {
 namespace {
 
+#ifdef __FMA__
+constexpr bool has_fma = true;
+#else
+constexpr bool has_fma = false;
+#endif
+
 template <class T>
 struct ElementaryCall {
   const T* a;
@@ -43,6 +49,38 @@ struct ElementaryCall {
     }
     const Pack<T> last = function(x, y);
     for (Index lane = 0; i + lane < count; ++lane) out[i + lane] = last[lane];
+  }
+
+  // Where the squares can neither overflow nor underflow, the hypotenuse takes a root and one step of Newton's method
+  // on the exact residual. That is as accurate as SLEEF's function, which scales every argument and takes twice as
+  // long.
+  static bool is_moderate(T x, T y) {
+    constexpr T limit = static_cast<T>(sizeof(T) == 4 ? 0x1p40 : 0x1p400);
+    const T sum = std::fabs(x) + std::fabs(y);
+    return has_fma & (sum > 1 / limit) & (sum < limit);
+  }
+  static T fast_hypot(T a, T b) {
+    const T x = std::fabs(a) < std::fabs(b) ? b : a;
+    const T y = std::fabs(a) < std::fabs(b) ? a : b;
+    const T root = std::sqrt(std::fma(x, x, y * y));
+    const T square = root * root;
+    const T x_square = x * x;
+    const T excess = std::fma(-y, y, square - x_square) + std::fma(root, root, -square) - std::fma(x, x, -x_square);
+    return root - excess / (2 * root);
+  }
+  bool try_hypot() const {
+    int are_moderate = 1;
+    for (Index i = 0; i < count; ++i) are_moderate &= is_moderate(a[i], b[i]) ? 1 : 0;
+    if (are_moderate == 0) return false;
+    const ElementaryCall local = *this;
+#pragma omp simd
+    for (Index i = 0; i < local.count; ++i) local.out[i] = fast_hypot(local.a[i], local.b[i]);
+    return true;
+  }
+  // A result must not depend on whether its neighbours are moderate.
+  void prefer_fast_hypot() const {
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) out[i] = is_moderate(a[i], b[i]) ? fast_hypot(a[i], b[i]) : out[i];
   }
 
   // Some of SLEEF's functions overflow a little too early, so their infinite results are computed again.
@@ -90,7 +128,10 @@ void apply_function(Op op, const ElementaryCall<T>& call) {
     case Op::tanh: MINIAPP_APPLY(tanh, u10, x); return;
     case Op::cbrt: MINIAPP_APPLY(cbrt, u10, x); return;
     case Op::erf: MINIAPP_APPLY(erf, u10, x); return;
-    case Op::hypot: MINIAPP_APPLY(hypot, u05, x, y); return;
+    case Op::hypot:
+      if (call.try_hypot()) return;
+      MINIAPP_APPLY(hypot, u05, x, y);
+      return call.prefer_fast_hypot();
     case Op::power: MINIAPP_APPLY(pow, u10, x, y); return call.check_overflows([](T x, T y) { return std::pow(x, y); });
     case Op::log1p:
       MINIAPP_APPLY(log1p, u10, x);

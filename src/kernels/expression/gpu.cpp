@@ -4,6 +4,7 @@
 // program runs on the smallest of four instantiations that can execute it.
 #include <algorithm>
 
+#include "device/intrinsics.hpp"
 #include "kernels/expression/dispatch.hpp"
 
 namespace miniapp::kernels::expression {
@@ -54,8 +55,8 @@ class ThreadInterpreter {
   struct alignas(16) Packet {
     Word word[words_per_packet];
   };
-  static constexpr int slot_capacity = device::max_scratch_bytes / (sizeof(Word) * Count * team_threads);
-  using Slots = device::Scratch<Packet**>;  // The shape is (slots * packets) x threads.
+  using Slots =
+      device::Scratch<Packet * [device::team_size(team_threads)]>;  // The shape is (slots * packets) x threads.
 
   KOKKOS_FORCEINLINE_FUNCTION ThreadInterpreter(const DeviceProgram& code, const Slots& slots, int thread, Items items)
       : code_(code), slots_(slots), thread_(thread), items_(items), is_full_(items[Count - 1] < code.elements) {}
@@ -63,7 +64,7 @@ class ThreadInterpreter {
   KOKKOS_FORCEINLINE_FUNCTION void run(const HoistedLoads<Word>& hoisted) {
     const bool uses_hoisted = is_full_ && hoisted.loads > 1;
     if (uses_hoisted) load_hoisted(hoisted);
-    for (Index i = uses_hoisted ? hoisted.loads : 0; i < device::extent(code_.instructions, 0); ++i) {
+    for (int i = uses_hoisted ? hoisted.loads : 0; i < static_cast<int>(code_.instructions.extent(0)); ++i) {
       instruction_ = code_.instructions(i);
       if (instruction_.a != no_slot) accumulator_ = read_slot(instruction_.a);
       execute(instruction_, *this);
@@ -129,7 +130,9 @@ class ThreadInterpreter {
 
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION static T get(const Values& values, int item) {
-    return resize_bits<T>(values.packet[item / words_per_packet].word[item % words_per_packet]);
+    const Word word = values.packet[item / words_per_packet].word[item % words_per_packet];
+    // nvcc would otherwise narrow the accumulator before every instruction, in case that one takes bools.
+    return resize_bits<T>(sizeof(T) == 1 ? device::computed_once(word) : word);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION const Operand& operand() const { return code_.operands(instruction_.immediate); }
@@ -274,8 +277,8 @@ struct InterpretTeam {
   std::size_t rows;  // The number of rows of the View of slots.
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const device::TeamMember& team, Index number) const {
-    const typename Interpreter::Slots slots(team.team_scratch(0), rows, static_cast<std::size_t>(team.team_size()));
-    const typename Interpreter::Items items(number * team.team_size() + team.team_rank());
+    const typename Interpreter::Slots slots(team.team_scratch(0), rows);
+    const typename Interpreter::Items items(number * device::team_size(team_threads) + team.team_rank());
     if (items.first < code.elements) Interpreter(code, slots, team.team_rank(), items).run(hoisted);
   }
 };
@@ -290,32 +293,25 @@ void launch(const Executor& exec, const DeviceProgram& given, const Program& pro
   const DeviceProgram code{table.view(), given.operands, given.fault, given.elements};
   const std::size_t rows = to_size(rewritten.slots * Interpreter::packets);
   constexpr int threads = device::team_size(team_threads);
+  static_assert(sizeof(typename Interpreter::Packet) * Interpreter::packets * max_slots * team_threads <=
+                device::max_scratch_bytes);
   device::for_each_team<team_threads, Interpreter::has_expensive_ops ? 24 : 0>(
       exec, "miniapp::expression::threads", device::ceil_div(Interpreter::Items::threads_for(code.elements), threads),
-      Interpreter::Slots::shmem_size(rows, threads), InterpretTeam<Interpreter>{code, hoisted, rows});
+      Interpreter::Slots::shmem_size(rows), InterpretTeam<Interpreter>{code, hoisted, rows});
 }
 
 }  // namespace
 
 void evaluate_on_gpu(const Executor& exec, const DeviceProgram& code, const Program& program) {
   const auto any = [&](auto test) { return std::any_of(program.code.begin(), program.code.end(), test); };
-  using Complex = ThreadInterpreter<AnyValue, 2, true>;
-  using Expensive = ThreadInterpreter<std::uint64_t, 6, true>;
-  using Wide = ThreadInterpreter<std::uint64_t, 8, false>;
-  using Narrow = ThreadInterpreter<std::uint32_t, 12, false>;
-  static_assert(std::min({Complex::slot_capacity, Expensive::slot_capacity, Narrow::slot_capacity}) >= max_slots);
-  // Rewriting a program can add a slot for each hoisted load, and one for positions.
-  const auto needs_many_slots = [](const Instruction& i) {
-    return i.result != no_slot && i.result + Wide::Hoisted::max_loads + 1 >= Wide::slot_capacity;
-  };
   if (any([](const Instruction& i) { return is_complex(i.result_type); })) {
-    launch<Complex>(exec, code, program);
-  } else if (any([](const Instruction& i) { return is_expensive(i.op); }) || any(needs_many_slots)) {
-    launch<Expensive>(exec, code, program);
+    launch<ThreadInterpreter<AnyValue, 2, true>>(exec, code, program);
+  } else if (any([](const Instruction& i) { return is_expensive(i.op); })) {
+    launch<ThreadInterpreter<std::uint64_t, 6, true>>(exec, code, program);
   } else if (any([](const Instruction& i) { return size_bytes(i.result_type) > 4; })) {
-    launch<Wide>(exec, code, program);
+    launch<ThreadInterpreter<std::uint64_t, 6, false>>(exec, code, program);
   } else {
-    launch<Narrow>(exec, code, program);
+    launch<ThreadInterpreter<std::uint32_t, 12, false>>(exec, code, program);
   }
 }
 

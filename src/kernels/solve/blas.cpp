@@ -18,6 +18,14 @@ View<T**, Kokkos::LayoutLeft> column(const Array& array) {
 
 double dot(const Executor& exec, const FineOperator& a, const Array& x, const Array& y) {
   double result = 0;
+  if (device::is_gpu) {  // There, the kernel of Kokkos Kernels takes more than twice as long.
+    const auto left = device::view<const double*>(x, x.size());
+    const auto right = device::view<const double*>(y, y.size());
+    device::reduce(
+        exec, "miniapp::solve::dot", x.size(), KOKKOS_LAMBDA(Index i, double& sum) { sum += left(i) * right(i); },
+        Kokkos::Sum<double>(result));
+    return a.comm().allreduce_sum(result);
+  }
   const Kokkos::View<double*, Kokkos::LayoutLeft, Kokkos::HostSpace, Kokkos::MemoryUnmanaged> results(&result, 1);
   if (x.size() > 0) KokkosBlas::dot(results, column<const double>(x), column<const double>(y));
   exec.fence();
@@ -28,6 +36,24 @@ double norm(const Executor& exec, const FineOperator& a, const Array& x) { retur
 
 void axpby(const Executor& /*exec*/, double a, const Array& x, double b, const Array& y) {
   if (y.size() > 0) KokkosBlas::axpby(a, column<const double>(x), b, column<double>(y));
+}
+
+void scale(const Executor& exec, const Array& x, double first, double second, const Array& y) {
+  using Rows = device::StripedElements<device::is_gpu ? 4 : 1>;
+  const Index n = y.size();
+  const auto from = device::view<const double*>(x, n);
+  const auto to = device::view<double*>(y, n);
+  for_each_row(
+      exec, "miniapp::solve::scale", device::is_gpu ? Rows::threads_for(n) : n, KOKKOS_LAMBDA(Index thread) {
+        const Rows rows(thread);
+        double values[Rows::count];
+        MINIAPP_UNROLL
+        for (int r = 0; r < Rows::count; ++r) values[r] = from(device::is_gpu ? lesser(rows[r], n - 1) : rows[r]);
+        MINIAPP_UNROLL
+        for (int r = 0; r < Rows::count; ++r) {
+          if (!device::is_gpu || rows[r] < n) to(rows[r]) = values[r] * first * second;
+        }
+      });
 }
 
 void remove_mean(const Executor& exec, const FineOperator& a, const Array& x) {

@@ -16,4 +16,7 @@ void axpby(const Executor& exec, double a, const Array& x, double b, const Array
 // Subtracts from x its mean over all ranks.
 void remove_mean(const Executor& exec, const FineOperator& a, const Array& x);
 
+// Sets y = x * first * second. x may be y.
+void scale(const Executor& exec, const Array& x, double first, double second, const Array& y);
+
 }  // namespace miniapp::kernels::solver

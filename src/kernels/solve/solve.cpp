@@ -86,7 +86,7 @@ Convergence solve_poisson(const Executor& exec, const LaplaceProblem& problem, i
   const FineOperator a({grid, {}}, SlabCommunicator(problem), variant);
   const Array b = grid.allocate(exec);
   const Array x = unknowns_of(exec, problem, grid);
-  axpby(exec, -std::ldexp(1.0, -exponent), problem.in, 0, b);
+  scale(exec, problem.in, -1, std::ldexp(1.0, -exponent), b);
   // The second pass removes what rounding has left of a large mean.
   for (int pass = 0; is_singular && pass < 2; ++pass) remove_mean(exec, a, b);
   const Convergence convergence = solves_directly(problem, grid, variant)
@@ -95,25 +95,20 @@ Convergence solve_poisson(const Executor& exec, const LaplaceProblem& problem, i
 
   // The scaling is undone with two factors, because a single power of two might not be representable.
   const int unscale_exponent = std::clamp(exponent + 2 * spacing_exponent(problem), -2000, 2000);
-  const double factors[] = {std::ldexp(1.0, unscale_exponent / 2),
-                            std::ldexp(1.0, unscale_exponent - unscale_exponent / 2)};
-  const View<const double*> scaled = flat(x);
-  const View<double*> out = flat(problem.out);
-  for_each_row(
-      exec, "miniapp::solve::scale", b.size(),
-      KOKKOS_LAMBDA(Index i) { out(i) = scaled(i) * factors[0] * factors[1]; });
+  scale(exec, x, std::ldexp(1.0, unscale_exponent / 2), std::ldexp(1.0, unscale_exponent - unscale_exponent / 2),
+        problem.out);
   return convergence;
 }
 
 // Writes the unknowns as level + x, and sets b to the right-hand side for x, which comes from the known neighbours of
 // the gaps. Returns the constant level that minimises |b|, so that an offset in the data does not loosen the relative
 // tolerance. `work` is a scratch vector.
-double assemble_fill_rhs(const Executor& exec, const FineOperator& a, const LaplaceProblem& problem, double scale,
+double assemble_fill_rhs(const Executor& exec, const FineOperator& a, const LaplaceProblem& problem, double factor,
                          const Array& work, const Array& b) {
   const View<const double*> in = flat(problem.in);
   const View<double*> x = flat(work);
   for_each_row(
-      exec, "miniapp::solve::known", b.size(), KOKKOS_LAMBDA(Index i) { x(i) = is_nan(in(i)) ? 0 : in(i)*scale; });
+      exec, "miniapp::solve::known", b.size(), KOKKOS_LAMBDA(Index i) { x(i) = is_nan(in(i)) ? 0 : in(i)*factor; });
   a.multiply(exec, b, work, -1);
   for_each_row(
       exec, "miniapp::solve::gaps", b.size(), KOKKOS_LAMBDA(Index i) { x(i) = is_nan(in(i)) ? 1 : 0; });

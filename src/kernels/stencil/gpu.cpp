@@ -13,13 +13,15 @@ struct alignas(16) TapRun {
   static constexpr int max_length = 5;
 
   Index offset;
+  double weights[max_length];
   int length;
   int z;
-  double weights[max_length];
   int y;
   int x;
 };
 static_assert(sizeof(TapRun) <= table_bytes_per_tap);
+
+bool is_long(const TapRun& run) { return run.length > 1; }
 
 // The array as the kernel sees it: batch x z x y x columns. The window does not move along the batch.
 struct StencilGrid {
@@ -37,6 +39,7 @@ struct MarchingStencil {
   View<const Stored****> in;
   View<T****> out;
   View<const TapRun*> runs;
+  int long_runs;  // The runs of more than one tap come first.
   StencilGrid grid;
   Index slabs;  // The number of slabs of `depth` planes in one member of the batch.
   LoadMode load_mode;
@@ -54,11 +57,9 @@ struct MarchingStencil {
     Stored cells[depth + TapRun::max_length - 1] = {};
     MINIAPP_UNROLL
     for (int d = 0; d < depth; ++d, at += pitch) cells[d] = all(at);
-    if (length > 1) {
-      MINIAPP_UNROLL
-      for (int t = 1; t < TapRun::max_length; ++t, at += pitch) {
-        if (t < length) cells[depth - 1 + t] = all(at);
-      }
+    MINIAPP_UNROLL
+    for (int t = 1; t < TapRun::max_length; ++t, at += pitch) {
+      if (t < length) cells[depth - 1 + t] = all(at);
     }
     Wide<T> values[depth + TapRun::max_length - 1];
     MINIAPP_UNROLL
@@ -72,6 +73,28 @@ struct MarchingStencil {
       if (t + 1 == length) break;
       weight = next_weight;
     }
+  }
+
+  // Adds all the runs of windows that lie inside the input. Single taps go in pairs, so that more loads are in flight.
+  KOKKOS_FORCEINLINE_FUNCTION void add_inside(Index first, Index pitch, Wide<T> (&sums)[depth]) const {
+    const View<const Stored*> all = device::vector_at(in.data(), static_cast<Index>(in.size()));
+    int r = static_cast<int>(runs.extent(0));
+    MINIAPP_DO_NOT_UNROLL
+    for (; r - 2 >= long_runs; r -= 2) {
+      Stored cells[2][depth];
+      double weights[2];
+      MINIAPP_UNROLL
+      for (int t = 0; t < 2; ++t) {
+        weights[t] = runs(r - 2 + t).weights[0];
+        Index at = first + runs(r - 2 + t).offset;
+        MINIAPP_UNROLL
+        for (int d = 0; d < depth; ++d, at += pitch) cells[t][d] = all(at);
+      }
+      MINIAPP_UNROLL
+      for (int i = 0; i < 2 * depth; ++i) sums[i % depth] += weights[i / depth] * value_of(cells[i / depth][i % depth]);
+    }
+    MINIAPP_DO_NOT_UNROLL
+    while (r-- > 0) add_run(runs(r), first + runs(r).offset, pitch, sums);
   }
 
   // Returns the sum of a run that reaches beyond the ends of z, or has the fill value.
@@ -91,31 +114,31 @@ struct MarchingStencil {
     const Index width = device::extent(in, 3);
     const Index pitch = device::extent(in, 2) * width;
     const Index corner[] = {grid.z.first + top, grid.y.first + y, x + grid.columns.shift(0)};
-    const bool is_inside_z = corner[0] >= 0 && corner[0] + depth + grid.z.size - 1 <= grid.z.extent;
-    const bool is_inside = is_inside_z && corner[1] >= 0 && corner[1] + grid.y.size <= grid.y.extent &&
-                           corner[2] >= 0 && corner[2] + grid.columns.halo() < width;
-    const Index first = device::computed_once(
-        is_inside ? (b * grid.z.extent + corner[0]) * pitch + corner[1] * width + corner[2] : outside);
+    const bool is_inside = corner[0] >= 0 && corner[0] + depth + grid.z.size - 1 <= grid.z.extent && corner[1] >= 0 &&
+                           corner[1] + grid.y.size <= grid.y.extent && corner[2] >= 0 &&
+                           corner[2] + grid.columns.halo() < width;
     Wide<T> sums[depth] = {};
-    MINIAPP_DO_NOT_UNROLL
-    for (int r = 0; r < static_cast<int>(runs.extent(0)); ++r) {
-      const TapRun& run = runs(r);
-      Index at = first + run.offset;
-      if (first < 0) {
+    if (device::in_whole_warp(is_inside)) {
+      add_inside(device::computed_once((b * grid.z.extent + corner[0]) * pitch + corner[1] * width + corner[2]), pitch,
+                 sums);
+    } else {
+      MINIAPP_DO_NOT_UNROLL
+      for (int r = 0; r < static_cast<int>(runs.extent(0)); ++r) {
+        const TapRun& run = runs(r);
+        const Index i = corner[0] + run.z;
         const Index j = source_index(grid.y, y, run.y);
         const Index k = grid.columns.resolve(x + grid.columns.shift(run.x));
-        at = (b * grid.z.extent + corner[0] + run.z) * pitch + j * width + k;
-        if (!is_inside_z || (j | k) < 0) {
-          MINIAPP_UNROLL
-          for (int d = 0; d < depth; ++d) sums[d] += edge_sum(run, b, top + d, j, k);
+        if ((i | j | k) >= 0 && i + depth + run.length - 1 <= grid.z.extent) {
+          add_run(run, (b * grid.z.extent + i) * pitch + j * width + k, pitch, sums);
           continue;
         }
+        MINIAPP_UNROLL
+        for (int d = 0; d < depth; ++d) sums[d] += edge_sum(run, b, top + d, j, k);
       }
-      add_run(run, at, pitch, sums);
     }
     const auto count = static_cast<int>(lesser<Index>(depth, grid.z.results - top));
     const Index step = device::extent(out, 2) * device::extent(out, 3);
-    const View<T*> results = device::vector_at(&out(b, top, y, x), (count - 1) * step + 1);
+    const View<T*> results = device::vector_at(device::computed_once(&out(b, top, y, x)), (count - 1) * step + 1);
     MINIAPP_UNROLL
     for (int d = 0; d < depth; ++d) {
       if (d < count) results(d * step) = convert<T>(sums[d]);
@@ -124,14 +147,16 @@ struct MarchingStencil {
 };
 
 template <class Stored, bool SkipsNan>
-void launch_marching(const Executor& exec, const Array& in, const StencilGrid& grid, View<const TapRun*> runs,
+void launch_marching(const Executor& exec, const Array& in, const StencilGrid& grid, const std::vector<TapRun>& runs,
                      const TapPass& pass, const Array& out) {
   using Kernel = MarchingStencil<Stored, SkipsNan>;
+  const device::DeviceVector<TapRun> table(exec, runs);
   const Index slabs = device::ceil_div(grid.z.results, Kernel::depth);
   const Kernel kernel{
       device::view<const Stored****>(in, grid.batch, grid.z.extent, grid.y.extent, grid.columns.extent()),
       device::view<ResultOf<Stored>****>(out, grid.batch, grid.z.results, grid.y.results, grid.columns.results()),
-      runs,
+      table.view(),
+      static_cast<int>(std::count_if(runs.begin(), runs.end(), is_long)),
       grid,
       slabs,
       pass.load_mode,
@@ -151,10 +176,11 @@ std::vector<TapRun> runs_of(std::vector<Tap> taps, const StencilGrid& grid) {
       const Index z = cell / plane;
       const Index y = cell % plane / width;
       const Index offset = (z * grid.y.extent + y) * grid.columns.extent() + cell % width * grid.columns.inner;
-      runs.push_back({offset, 0, static_cast<int>(z), {}, static_cast<int>(y), static_cast<int>(cell % width)});
+      runs.push_back({offset, {}, 0, static_cast<int>(z), static_cast<int>(y), static_cast<int>(cell % width)});
     }
     runs.back().weights[runs.back().length++] = taps[t].weight;
   }
+  std::stable_partition(runs.begin(), runs.end(), is_long);
   return runs;
 }
 
@@ -173,11 +199,11 @@ void correlate_on_gpu(const Executor& exec, const Array& in, const TapPass& pass
   window.resize(2);
   const StencilGrid grid{batch, window[0], window[1], columns};
 
-  const device::DeviceVector<TapRun> table(exec, runs_of(pass.taps, grid));
+  const std::vector<TapRun> runs = runs_of(pass.taps, grid);
   device::with_type(in.dtype, [&](auto zero) {
     using Stored = decltype(zero);
     (pass.load_mode == LoadMode::value ? launch_marching<Stored, false>
-                                       : launch_marching<Stored, true>)(exec, in, grid, table.view(), pass, out);
+                                       : launch_marching<Stored, true>)(exec, in, grid, runs, pass, out);
   });
 }
 

@@ -13,10 +13,11 @@
 //   position_of(flat)                The position in memory of an input cell. It is linear in the cell's subscripts.
 //   Cell, fill_cell()                The values of one cell, and those of a cell beyond a constant boundary.
 //   load_cells(at, cells)            Loads the input cell at[c] into cells[c].
+//   prefetch_cell(at)                Starts to bring an input cell into the cache.
 //   add_cell(cell, state)            Adds a cell to a State.
 //   Staged, staged_per_result        The type and the number of the scratch values that a result needs.
 //   put(staging, x, first, state)    Takes the result `first + x`, where `first` is the flat index of a line's first.
-//   flush<C>(team, staging, first, n) Follows a barrier, once the n results of a line have been put, C by a thread.
+//   flush(team, staging, first, n)   Follows a barrier, once the n results of a line have been put.
 #pragma once
 
 #include "device/intrinsics.hpp"
@@ -49,23 +50,43 @@ struct FoldSource {
     return {is_input() ? fold.position_of(cell) : cell, flat == outside};
   }
 
-  template <int Count>
-  KOKKOS_FORCEINLINE_FUNCTION void add(const AnyFold& fold, const Location (&at)[Count], State (&to)[Count]) const {
-    if (is_input()) {
-      typename AnyFold::Cell cells[Count] = {};
-      fold.load_cells(at, cells);
-      MINIAPP_UNROLL
-      for (int c = 0; c < Count; ++c) {
-        if (at[c].is_fill()) cells[c] = fold.fill_cell();
-        fold.add_cell(cells[c], to[c]);
+  // Adds the cells at locate(k, c) to State c, for k in [begin, end). The loads for one k are in flight while the cells
+  // of the one before are added.
+  template <class Counter, int Count, class Locate>
+  KOKKOS_FORCEINLINE_FUNCTION void add(const AnyFold& fold, Counter begin, Counter end, const Locate& locate,
+                                       State (&to)[Count]) const {
+    if (!is_input()) {
+      MINIAPP_DO_NOT_UNROLL
+      for (Counter k = begin; k < end; ++k) {
+        MINIAPP_UNROLL
+        for (int c = 0; c < Count; ++c) {
+          StoredState<State> stored{fill};
+          if (const Location at = locate(k, c); !at.is_fill()) stored = states(at.position());
+          to[c] = fold.merge(to[c], stored.state);
+        }
       }
       return;
     }
-    MINIAPP_UNROLL
-    for (int c = 0; c < Count; ++c) {
-      StoredState<State> stored{fill};
-      if (!at[c].is_fill()) stored = states(at[c].position());
-      to[c] = fold.merge(to[c], stored.state);
+    Location at[Count];
+    typename AnyFold::Cell ahead[Count] = {};
+    const auto load = [&](Counter k) {
+      MINIAPP_UNROLL
+      for (int c = 0; c < Count; ++c) at[c] = locate(k, c);
+      fold.load_cells(at, ahead);
+    };
+    if (begin >= end) return;
+    load(begin);
+    MINIAPP_DO_NOT_UNROLL
+    for (Counter k = begin; k < end; ++k) {
+      typename AnyFold::Cell cells[Count];
+      MINIAPP_UNROLL
+      for (int c = 0; c < Count; ++c) {
+        cells[c] = ahead[c];
+        if (at[c].is_fill()) cells[c] = fold.fill_cell();
+      }
+      if (k + 1 < end) load(k + 1);
+      MINIAPP_UNROLL
+      for (int c = 0; c < Count; ++c) fold.add_cell(cells[c], to[c]);
     }
   }
 };
@@ -92,11 +113,12 @@ struct FoldAlongAxis {
       for (Index k = step > 0 ? end - axis.stride : i * axis.stride; k < end;) {
         State part[1] = {fold.identity()};
         const Index part_end = k + lesser<Index>(end - k, AnyFold::max_terms);
-        for (; k < part_end; ++k) {
-          const Index cell = source_index(axis, first, k);
-          const Index flat = cell == outside ? outside : (outer * axis.extent + cell) * pass.inner + inner;
-          from.add(fold, {from.locate(fold, flat)}, part);
-        }
+        const auto locate = [&](Index offset, int /*column*/) {
+          const Index cell = source_index(axis, first, offset);
+          return from.locate(fold, cell == outside ? outside : (outer * axis.extent + cell) * pass.inner + inner);
+        };
+        from.add(fold, k, part_end, locate, part);
+        k = part_end;
         state = fold.merge(state, part[0]);
       }
       const Index result = (outer * axis.results + first + i) * pass.inner + inner;
@@ -115,7 +137,7 @@ struct FoldLines {
   using State = typename AnyFold::State;
 
   // A thread has several columns if their States are small. A team is as large as the scratch memory allows.
-  static constexpr int columns_per_gpu_thread = sizeof(State) <= 8 ? 4 : sizeof(State) <= 32 ? 2 : 1;
+  static constexpr int columns_per_gpu_thread = sizeof(State) <= 8 ? 4 : sizeof(State) <= 16 ? 2 : 1;
   static constexpr int threads = [] {
     const std::size_t staged = sizeof(typename AnyFold::Staged) * AnyFold::staged_per_result;
     std::size_t count = 256;
@@ -186,6 +208,9 @@ struct FoldLines {
       for (int line = first; line <= last; line += step, first_result += columns.results()) {
         const int end = line + tiling.window_lines;
         add_lines(tile, line == first ? last : end - step, end, shared);
+        // The next row of results is the first to read the next line, which then need not wait for memory.
+        if (from.is_input() && line + step < height * step)
+          for_each_column([&](int c) { fold.prefetch_cell(tile.line_starts(end + step - 1) + tile.offsets[c]); });
         State states[std::size_t{count}];
         for_each_column([&](int c) { states[c] = shared[c]; });
         add_lines(tile, line, last, states);
@@ -218,12 +243,8 @@ struct FoldLines {
   KOKKOS_FORCEINLINE_FUNCTION void add_lines(const Tile& tile, int begin, int end,
                                              State (&states)[std::size_t{count}]) const {
     if (tile.x(0) >= tile.columns) return;
-    MINIAPP_DO_NOT_UNROLL
-    for (int line = begin; line < end; ++line) {
-      Location at[std::size_t{count}];
-      for_each_column([&](int c) { at[c] = tile.line_starts(line) + tile.offsets[c]; });
-      from.add(fold, at, states);
-    }
+    from.add(
+        fold, begin, end, [&](int line, int c) { return tile.line_starts(line) + tile.offsets[c]; }, states);
   }
 
   // A result starts as the first State of its window. The number of the others is taken apart into its bits.
@@ -254,7 +275,7 @@ struct FoldLines {
       if (tile.x(c) < tile.results) fold.put(tile.staging, tile.x(c), first, results[c]);
     });
     device::barrier(tile.team);
-    fold.template flush<count>(tile.team, tile.staging, first, tile.results);
+    fold.flush(tile.team, tile.staging, first, tile.results);
   }
 };
 
@@ -299,7 +320,10 @@ void fold_moving_windows_on_gpu(const Executor& exec, const char* label, const W
   using Kernel = FoldLines<AnyFold>;
   const LineTiling tiling = LineTiling::of(plan.rest, Kernel::width);
   constexpr std::size_t register_bytes = sizeof(State) * Kernel::columns_per_gpu_thread;
-  constexpr int min_threads_per_sm = register_bytes <= 64 ? 768 : register_bytes <= 112 ? 512 : 256;
+  constexpr int min_threads_per_sm = sizeof(State) > 16 && sizeof(State) <= 32 ? 1024
+                                     : register_bytes <= 64                    ? 768
+                                     : register_bytes <= 112                   ? 512
+                                                                               : 256;
   const Index warps = device::ceil_div(tiling.line_columns(), Kernel::columns_per_gpu_thread * device::warp_size);
   device::for_each_team<Kernel::threads, min_threads_per_sm / Kernel::threads>(
       exec, label, tiling.teams(), Kernel::scratch_bytes(), Kernel{fold, from, tiling},

@@ -95,6 +95,7 @@ class Storage {
   template <class T>
   void store_run(Index position, Index step, Index count, const T* __restrict values) const {
     with_writable_elements<T>([&](auto stored) {
+      if (step == 1) return convert_run(values, count, stored.data() + position);
       for (Index i = 0; i < count; ++i) stored(position + i * step) = convert<ElementOf<decltype(stored)>>(values[i]);
     });
   }

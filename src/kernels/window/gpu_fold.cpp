@@ -16,6 +16,7 @@ struct GpuWindowFold : Base {
   static constexpr Index max_terms = INT64_MAX;
 
   Operand in;
+  int cell_bytes;
   T fill;
   FoldOutputs outputs;
 
@@ -30,6 +31,10 @@ struct GpuWindowFold : Base {
     });
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION void prefetch_cell(Location at) const {
+    device::prefetch_to_l1(in.elements<const char>().data() + at.position() * cell_bytes);
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION void add_cell(Cell cell, State& state) const {
     state = this->merge(state, this->state_of(cell, 0));
   }
@@ -38,7 +43,7 @@ struct GpuWindowFold : Base {
   KOKKOS_FORCEINLINE_FUNCTION void put(const Staging& /*staging*/, int x, Index first, const State& state) const {
     outputs.store(*this, state, first + x);
   }
-  template <int Count, class Staging>
+  template <class Staging>
   KOKKOS_FORCEINLINE_FUNCTION void flush(const device::TeamMember& /*team*/, const Staging& /*staging*/,
                                          Index /*first*/, int /*count*/) const {}
 };
@@ -48,9 +53,9 @@ struct GpuWindowFold : Base {
 void fold_windows_on_gpu(const Executor& exec, const MovingWindow& job, const FoldPass& fold_pass) {
   with_window_folds(fold_pass, job.in.dtype, [&](auto fold) {
     using Fold = GpuWindowFold<decltype(fold)>;
-    fold_moving_windows_on_gpu(
-        exec, "miniapp::window::lines", job.window,
-        Fold{fold, Operand(job.in), convert<typename Fold::T>(job.fill), FoldOutputs(fold_pass)});
+    fold_moving_windows_on_gpu(exec, "miniapp::window::lines", job.window,
+                               Fold{fold, Operand(job.in), static_cast<int>(size_bytes(job.in.dtype)),
+                                    convert<typename Fold::T>(job.fill), FoldOutputs(fold_pass)});
   });
 }
 

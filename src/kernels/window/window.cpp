@@ -46,13 +46,14 @@ void window_statistics(const Executor& exec, const MovingWindow& job, Variant va
   if (has_no_results(job)) return;
   const std::optional<AxisSwap> axis_swap = plan_axis_swap(job, variant);
   if (!axis_swap) return compute_results(exec, job, variant);
-  MovingWindow slab = job;
-  const std::vector<Array*> slab_results = results_of(slab);
+  MovingWindow whole = job;
   AxisSwap::Arrays whole_results;
-  for (const Array* result : slab_results) whole_results.push_back(*result);
+  for (const Array* result : results_of(whole)) whole_results.push_back(*result);
   axis_swap->run(exec, {job.in}, whole_results,
                  [&](const Executor& slab_exec, const auto& inputs, const Window& window, const auto& results,
                      bool /*is_swapped*/) {
+                   MovingWindow slab = job;
+                   const std::vector<Array*> slab_results = results_of(slab);
                    slab.in = inputs[0];
                    slab.window = window;
                    for (std::size_t r = 0; r < slab_results.size(); ++r) *slab_results[r] = results[r];

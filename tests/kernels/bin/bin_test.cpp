@@ -214,5 +214,34 @@ TEST(Bin, GridTooLargeToPrivatise) {
   check_binning(job, {BinStatistic::var, BinStatistic::min, BinStatistic::max}, 1e-12);
 }
 
+// The queues fill many times, and those for the cluster far sooner than the others.
+TEST(Bin, ThreadsShareOneGridIfMemoryIsShort) {
+  Random random(5);
+  Numbers x = random.numbers(90001, DType::float64, 0.01);
+  std::fill_n(x.begin() + 1000, 30000, 0.3);
+  Binning job;
+  job.max_replica_bytes = 0;
+  job.axes = {even_bin_axis(x, DType::float64, 3000, -0.9, 1)};
+  job.values = {upload(random.numbers(length(x), DType::float32, 0.01), DType::float32, {length(x)})};
+  check_binning(job, {BinStatistic::count, BinStatistic::std, BinStatistic::min, BinStatistic::cell}, 1e-11);
+  for (Number& weight : x) weight = 2 + random.number();
+  job.weight = upload(x, DType::float64, {length(x)});
+  check_binning(job, {BinStatistic::weight, BinStatistic::mean, BinStatistic::covariance}, 1e-8);
+}
+
+TEST(Bin, PointsOnAndBesideUnevenEdges) {
+  std::vector<double> squares;
+  for (int i = 0; i <= 3000; ++i) squares.push_back(i * i * 1e-3 - 7);
+  for (const std::vector<double>& edges :
+       {squares, {0, 1}, {1e-300, 1e-200, 1e-3, 0.5, 1}, {-1e308, -1, 0, 1, 1e308}, {0, 1e-320, 3e-320}}) {
+    Numbers x{NAN, HUGE_VAL, -HUGE_VAL};
+    for (const double edge : edges)
+      x.insert(x.end(), {edge, std::nextafter(edge, HUGE_VAL), std::nextafter(edge, -HUGE_VAL), edge / 3});
+    Binning job;
+    job.axes = {{upload(x, DType::float64, {length(x)}), length(edges) - 1, edges}};
+    check_binning(job, {BinStatistic::count, BinStatistic::cell}, 0);
+  }
+}
+
 }  // namespace
 }  // namespace miniapp::test

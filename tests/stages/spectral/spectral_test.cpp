@@ -93,8 +93,9 @@ TEST(SolveStage, SaysWhyItCannotSolve) {
   EXPECT_THAT(stage_error(generate_list("f", {"1"}), "solve: {equation: poisson, in: f, out: r}"),
               contains_all({"exit 2", "needs a \"boundary\""}));
   const std::string noise = "\n  - generate: {shape: [40, 40], arrays: {f: normal(1)}}";
-  EXPECT_THAT(stage_error(noise, "solve: {equation: fill, in: \"where(f > 2, f, nan)\", max_iterations: 2, out: r}"),
-              contains_all({"exit 1", "residual is 0.", "after 2 iterations"}));
+  EXPECT_THAT(
+      stage_error(noise, "solve: {equation: fill, in: \"where(f > 2, f, nan)\", max_iterations: 2, out: r}"),
+      testing::ContainsRegex("exit 1.*residual is 0\\.[0-9]{3,4} after 2 iterations.*raise \"max_iterations\""));
   EXPECT_THAT(stage_error(noise, poisson + ", tolerance: 1e-30}"),
               contains_all({"exit 1", "float64 can do no better"}));
 }
