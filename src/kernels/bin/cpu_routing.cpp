@@ -75,7 +75,9 @@ class PointQueues {
         const auto field = [&](Index f) { return &queues_(thread, owner, std::min(f, plan_.fields - 1), first); };
         LocatedBlock block{reinterpret_cast<const Index*>(field(0)), {}, field(values_ + 1)};
         for (Index v = 0; v < std::max<Index>(values_, 1); ++v) block.value_data[v] = field(v + 1);
-        for (Index f = 1; f < plan_.fields; ++f) prefetch(field(f), cell_block_size);
+        // The next queue is still in the cache of the core that filled it.
+        for (Index f = 0; f < plan_.fields && thread + 1 < plan_.threads; ++f)
+          prefetch(&queues_(thread + 1, owner, f, first), cell_block_size);
         if (previous) add(0, *previous, block);
         previous = block;
       }

@@ -24,31 +24,15 @@ struct LocatedPoints {
     };
     double flat[count] = {};  // The flat index over the axes so far, or NaN.
     double x[count] = {};
-    double ahead[count] = {};  // The loads for the next axis are in flight while those of one are used.
-    const auto rank = static_cast<int>(points.axes.extent(0));
-    for (int a = -1; a < rank; ++a) {
-      MINIAPP_UNROLL
-      for (int l = 0; l < count; ++l) x[l] = ahead[l];
-      if (a + 1 < rank) load(points.axes(a + 1).coordinates, ahead);
-      if (a < 0) continue;
+    for (Index a = 0; a < device::extent(points.axes, 0); ++a) {
       const EdgeAxis& axis = points.axes(a);
-      const EvenSpacing spacing = axis;
-      const auto bins = static_cast<double>(axis.bins);
-      const auto is_in_range = [&](double cell) { return (cell >= 0) & (cell < bins); };
-      double subscripts[count];
-      bool are_reliable = spacing.safe_radius > 0;
+      load(axis.coordinates, x);
       MINIAPP_UNROLL
       for (int l = 0; l < count; ++l) {
-        subscripts[l] = spacing.guess(x[l]);
-        are_reliable &= !spacing.is_near_edge(x[l]);
+        const double cell = axis.locate_fast(x[l]);
+        flat[l] =
+            axis.is_in_range(cell) ? append_subscript(flat[l], static_cast<double>(axis.bins), cell) : not_a_number;
       }
-      if (!are_reliable || axis.periodic) {
-        MINIAPP_UNROLL
-        for (int l = 0; l < count; ++l) subscripts[l] = axis.locate_fast(x[l]);
-      }
-      MINIAPP_UNROLL
-      for (int l = 0; l < count; ++l)
-        flat[l] = is_in_range(subscripts[l]) ? append_subscript(flat[l], bins, subscripts[l]) : not_a_number;
     }
 
     const bool has_mask = points.where.size() > 0;

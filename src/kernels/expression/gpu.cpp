@@ -295,7 +295,9 @@ void launch(const Executor& exec, const DeviceProgram& given, const Program& pro
   constexpr int threads = device::team_size(team_threads);
   static_assert(sizeof(typename Interpreter::Packet) * Interpreter::packets * max_slots * team_threads <=
                 device::max_scratch_bytes);
-  device::for_each_team<team_threads, Interpreter::has_expensive_ops ? 24 : 0>(
+  device::for_each_team<team_threads, Interpreter::has_expensive_ops  ? 24
+                                      : Interpreter::value_bytes == 8 ? 32
+                                                                      : 0>(
       exec, "miniapp::expression::threads", device::ceil_div(Interpreter::Items::threads_for(code.elements), threads),
       Interpreter::Slots::shmem_size(rows), InterpretTeam<Interpreter>{code, hoisted, rows});
 }

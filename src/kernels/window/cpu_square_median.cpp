@@ -44,7 +44,16 @@ void march_over_tiles(const Executor& exec, const MovingWindow& job, const Squar
       PaddedLine{columns, append_cell(row, columns.extent(), 0)}.copy(in, static_cast<T>(job.fill), columns.shift(left),
                                                                       width + K - 1, tile.cells[y]);
     }
-    for (Index x = 0; x < width; x += pack_width<T>) tile.march_down(x, static_cast<int>(height));
+    // Between two packs of columns, a row of the results and one of the next tile are fetched from memory.
+    const bool ends_row = left + width == square.columns.results;
+    const Index next_tile =
+        (plane * square.rows.extent + square.rows.first + top + (ends_row ? height : 0)) * columns.extent() +
+        columns.shift(ends_row ? 0 : left + width);
+    for (Index x = 0, y = 0; x < width; x += pack_width<T>, ++y) {
+      if (y < height) prefetch(&out(plane, top + y, left), width);
+      if (y < height) in.prefetch_run(std::max<Index>(next_tile + (y + K - 1) * columns.extent(), 0), width + K);
+      tile.march_down(x, static_cast<int>(height));
+    }
     for (Index y = 0; y < height; ++y) std::copy_n(tile.medians[y], width, &out(plane, top + y, left));
   };
   device::for_each_subrange(exec, "miniapp::median::march", square.planes * tiles_down * tiles_across,
