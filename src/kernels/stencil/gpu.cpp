@@ -1,6 +1,8 @@
 // Stencils with arbitrary taps for a GPU. A thread computes several results along the slowest axis. The taps come in
 // runs along that axis. Each run is decoded, and its boundary condition resolved, once for all the results, and the
 // cells that they share are loaded once.
+#include <optional>
+
 #include "device/intrinsics.hpp"
 #include "device/loop.hpp"
 #include "kernels/stencil/pass.hpp"
@@ -184,21 +186,30 @@ std::vector<TapRun> runs_of(std::vector<Tap> taps, const StencilGrid& grid) {
   return runs;
 }
 
+// Returns nothing if the window has too many axes. Threads march along z, so a short first axis, such as an image's
+// bands, becomes the batch. If that leaves only one axis, they march along that one.
+std::optional<StencilGrid> grid_of(const Window& whole) {
+  constexpr Index min_march = 32;
+  Window window = collapse_axes(whole, 1);
+  const ColumnAxis columns = ColumnAxis::pop_from(window);
+  Index batch = 1;
+  if (!window.empty() && window.front().is_identity() && (window.size() > 2 || window.front().extent < min_march)) {
+    batch = window.front().extent;
+    window.erase(window.begin());
+  }
+  if (window.size() > 2) return std::nullopt;
+  if (window.empty()) return StencilGrid{batch, columns.axis, {}, {AxisWindow::identity(columns.inner)}};
+  window.resize(2);
+  return StencilGrid{batch, window[0], window[1], columns};
+}
+
 }  // namespace
 
 void correlate_on_gpu(const Executor& exec, const Array& in, const TapPass& pass, const Array& out) {
   if (correlate_star_on_gpu(exec, in, pass, out)) return;
-  Window window = collapse_axes(pass.window, 1);
-  const ColumnAxis columns = ColumnAxis::pop_from(window);
-  Index batch = 1;
-  if (window.size() == 3 && window.front().is_identity()) {
-    batch = window.front().extent;
-    window.erase(window.begin());
-  }
-  if (window.size() > 2) return correlate_plain(exec, in, pass, out);
-  window.resize(2);
-  const StencilGrid grid{batch, window[0], window[1], columns};
-
+  const std::optional<StencilGrid> found = grid_of(pass.window);
+  if (!found) return correlate_plain(exec, in, pass, out);
+  const StencilGrid& grid = *found;
   const std::vector<TapRun> runs = runs_of(pass.taps, grid);
   device::with_type(in.dtype, [&](auto zero) {
     using Stored = decltype(zero);

@@ -112,6 +112,18 @@ TEST(Stencil, RandomWeightsAndFactors) {
   }
 }
 
+TEST(Stencil, LongLinesInFewBands) {
+  Random random(8);
+  for (const Index bands : {1, 3}) {
+    for (const Index components : {1, 2}) {
+      kernels::Stencil stencil{
+          {AxisWindow::identity(bands), random.window(900, 12), AxisWindow::identity(components)}, {}, {}, 0.5};
+      for (Index k = 0; k < 12; ++k) stencil.taps.push_back({k, random.number()});
+      check_stencil(random, stencil, DType::float64, 0.002);
+    }
+  }
+}
+
 TEST(Stencil, LongBoxes) {
   Random random(6);
   for (const Shape& sizes : {Shape{1, 45}, {70, 61}, {33, 1}}) {
