@@ -45,9 +45,7 @@ LineTiling LineTiling::of(const Window& window, Index width) {
   const Index lines = planes.results() * rows.results * across;
   const Index step = std::min(rows.stride, rows.size) * planes.size();
   const Index max_height = (LineTiling::max_lines - rows.size * planes.size()) / step + 1;
-  const Index runs =
-      std::min(device::ceil_div(std::clamp<Index>(lines / 4096, 1, 32), run),
-               max_height / run);
+  const Index runs = std::min(device::ceil_div(std::clamp<Index>(lines / 4096, 1, 32), run), max_height / run);
   return {planes,
           rows,
           columns,
