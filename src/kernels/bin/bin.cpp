@@ -78,6 +78,8 @@ void find_cells(const Executor& exec, const Binning& job, const Array& cells, Va
       });
 }
 
+Index table_bytes(const Binning& job) { return binning::PointTables::size_bytes(job); }
+
 Index record_bytes(const Binning& job, Variant variant) {
   return binning::sums_for(job).record_width(job, variant) * Index{sizeof(double)};
 }

@@ -123,6 +123,9 @@ Index record_bytes(const Binning& binning, Variant variant = Variant::plain);
 // known yet.
 Index workspace_bytes(const Binning& binning, Variant variant);
 
+// The size of the tables that locate points in cells. It is the workspace of find_cells() and of find_rows().
+Index table_bytes(const Binning& binning);
+
 // Returns the minimum and maximum coordinate on one axis. It considers the selected points whose coordinates are all
 // finite (and positive on logarithmic axes) and whose values and weight are not NaN. If there are no such points, the
 // minimum is greater than the maximum.

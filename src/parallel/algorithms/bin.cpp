@@ -109,9 +109,7 @@ Index DistributedBinning::workspace_bytes(const Binning& local, Variant variant)
   if (ranks() == 1) return kernels::workspace_bytes(local, variant);
   const Index record = kernels::record_bytes(local);
   const Index points = Distributor::max_received(local.points());
-  Index tables = 4096;
-  for (const kernels::BinAxis& axis : local.axes) tables += (axis.bins + 1) * scalar_bytes;
-  const Index migration = migration_bytes(local, points) + tables;
+  const Index migration = migration_bytes(local, points) + kernels::table_bytes(local) + 4096;
   if (local.shape_function == ShapeFunction::ngp && grid_.is_idle()) return migration;
   const Binning job =
       received_job(local, local.axes[0].of, [&](const Array& column) { return Array::make(column.dtype, {points}); });
