@@ -177,7 +177,8 @@ struct AddTiles {
 template <class Adder, class Count>
 __attribute__((flatten)) void add_vector_block(const Adder& shared_adder, Count n, bool has_weights, Index copy,
                                                const LocatedBlock& shared_block, const LocatedBlock& next) {
-  const Adder adder = shared_adder;
+  // The stores to the grid cannot alias a local copy, so its members stay in registers.
+  const Adder adder = shared_adder;  // NOLINT(performance-unnecessary-copy-initialization)
   const LocatedBlock block = shared_block;
   const View<double***> records = adder.target().records;
   for (Index i = 0; i < cell_block_size; ++i) {

@@ -39,8 +39,9 @@ bool uses_matrix(const LevelAxis& axis, Index grid_size, [[maybe_unused]] Varian
     return n >= pack_width<double> && n <= (has_fast_fft ? 32 : 80) * pack_width<double> && 2 * n * n <= grid_size;
 #endif
   const auto size = static_cast<double>(n);
+  const Index lines = grid_size / n;
   return n <= (has_fast_fft ? 1024 : 4096) && n * n <= 4 * grid_size &&
-         contracting::prefers_gemm(1, static_cast<double>(grid_size / n), size, size);
+         contracting::prefers_gemm(1, static_cast<double>(lines), size, size);
 }
 
 Array eigenvalues_of(const Executor& exec, const LevelAxis& axis) {

@@ -12,7 +12,7 @@ namespace {
 constexpr Index max_selected_cells = 1 << 19;
 
 // The array is seen as before x axis x after x columns, where the windows share their work along `axis`.
-struct MedianTiling {
+struct CpuMedianTiling {
   Window axes;
   ColumnAxis columns{};  // This is one cell if the lanes are stretches of the axis.
   bool has_columns = true;
@@ -22,7 +22,7 @@ struct MedianTiling {
   Index width = 1;   // The number of result columns in a tile.
   Index lanes;
 
-  explicit MedianTiling(const MovingWindow& job)
+  explicit CpuMedianTiling(const MovingWindow& job)
       : axes(collapse_axes(job.window, 2)), lanes(Index{pack_bytes} / size_bytes(job.median->dtype)) {
     const Window all = axes;
     const auto best_of = [](const Window& window) {
@@ -79,7 +79,7 @@ class MedianTileWorker {
  public:
   using V = Pack<T>;
 
-  MedianTileWorker(const MovingWindow& job, const MedianTiling& tiling, V* memory)
+  MedianTileWorker(const MovingWindow& job, const CpuMedianTiling& tiling, V* memory)
       : tiling_(tiling),
         axis_(tiling.shape.axis),
         before_(tiling.before()),
@@ -195,7 +195,7 @@ class MedianTileWorker {
     }
   }
 
-  const MedianTiling& tiling_;
+  const CpuMedianTiling& tiling_;
   AxisWindow axis_;
   FlattenedAxes before_;
   FlattenedAxes after_;
@@ -212,7 +212,7 @@ class MedianTileWorker {
 
 template <class T>
 void select_medians(const Executor& exec, const MovingWindow& job, bool only_nans) {
-  const MedianTiling tiling(job);
+  const CpuMedianTiling tiling(job);
   const Array workspace =
       device::temporary(exec, job.median->dtype, {tiling.threads(), tiling.thread_packs(), tiling.lanes});
   const auto memory = device::view<T**>(workspace, tiling.threads(), tiling.thread_packs() * tiling.lanes);
@@ -232,7 +232,7 @@ std::optional<SquareWindow> cpu_square_of(const MovingWindow& job) {
 
 Index cpu_median_workspace_bytes(const MovingWindow& job) {
   if (cpu_square_of(job) || cell_count(job.window) > max_selected_cells) return 0;
-  const MedianTiling tiling(job);
+  const CpuMedianTiling tiling(job);
   return tiling.threads() * tiling.thread_packs() * Index{pack_bytes};
 }
 

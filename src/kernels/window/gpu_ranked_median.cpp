@@ -89,7 +89,10 @@ struct TileRanks {
   }
 };
 
-KOKKOS_FORCEINLINE_FUNCTION std::size_t key_count(int cells) { return static_cast<std::size_t>(cells + cells / 8); }
+KOKKOS_FORCEINLINE_FUNCTION std::size_t key_count(int cells) {
+  const int padded = cells + cells / 8;
+  return static_cast<std::size_t>(padded);
+}
 
 // 128 bits of a set of ranks.
 struct alignas(16) MaskBlock {
@@ -350,7 +353,7 @@ struct RankedPlan {
     };
     const auto sliding_cost = [&](const MedianTiling& t) {
       const TileAxis& axis = t.axes[sliding_axis_of(t)];
-      const double face = static_cast<double>(t.window_cells / axis.size() * axis.pitch());
+      const double face = static_cast<double>(t.window_cells) / axis.size() * axis.pitch();
       const double starts = ranking_threads + static_cast<double>(t.results) / axis.results;
       const double walk = 30 * std::sqrt(face) * t.cells() / t.window_cells;
       return 2 * ranking_cost(t) + 4 * starts * t.cells() + t.results * (150 + 12 * face + walk);
