@@ -50,7 +50,8 @@ def main() -> int:
     flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         sources = sources_of(Path(entry["file"]))
-        folder = sources[0].resolve().relative_to(ROOT).parts[0]
+        parts = sources[0].resolve().relative_to(ROOT).parts
+        folder = sources[0].stem if parts[0] in {"examples", "scripts"} else parts[0]  # These have a main() each.
         unit = database / f"{folder}{'_kokkos' if '-DKOKKOS_DEPENDENCE' in entry['command'] else ''}.cpp"
         units.setdefault(unit, []).extend(sources)
         flags.setdefault(unit, []).extend(re.findall(FLAG, entry["command"]))

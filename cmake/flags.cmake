@@ -12,6 +12,9 @@ if(NOT MINIAPP_BACKEND STREQUAL HIP)  # With this option, Clang 15 calls OpenMP'
   target_compile_options(miniapp_flags INTERFACE -fopenmp-simd)
 endif()
 
+# Nothing replaces a function of a shared object at run time, so position-independent code may still inline it.
+target_compile_options(miniapp_flags INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+
 # The linker drops the calls that Kokkos Kernels 3.4 makes into LAPACK, which nothing here uses.
 target_link_options(miniapp_flags INTERFACE $<$<PLATFORM_ID:Linux>:-Wl,--gc-sections>)
 

@@ -1,9 +1,7 @@
-# What `cmake --install` installs, and the .deb and tarball that `scripts/build package package` makes of it.
-include(GNUInstallDirs)
-
-set_target_properties(miniapp PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # A cluster's libraries lie anywhere.
+# What `cmake --install` installs beside the library, and the .deb and tarball that the preset `package` makes.
 install(TARGETS miniapp)
 install(DIRECTORY inputs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/miniapp)
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/miniapp)
 install(FILES docs/deck.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/miniapp)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN deck.schema.json EXCLUDE)

@@ -22,6 +22,12 @@ target_compile_definitions(miniapp_core PRIVATE
 
 miniapp_library(device FOLDERS device USES core NEEDS Kokkos::kokkos)
 add_subdirectory(kernels)
+miniapp_library(expression FOLDERS expression USES kernels SETTINGS light_optimisation)
+miniapp_library(ops FOLDERS ops USES expression SETTINGS light_optimisation)
+add_subdirectory(library)
+if(NOT MINIAPP_PROGRAM)
+  return()
+endif()
 
 set(comm_sources parallel/comm/mpi.cpp parallel/comm/mpi_stub.cpp)
 if(MINIAPP_MPI)
@@ -47,8 +53,6 @@ target_compile_definitions(miniapp_io PUBLIC $<$<BOOL:${MINIAPP_NETCDF}>:MINIAPP
 # The C library keeps its base64 encoder in libresolv.
 miniapp_library(plot FOLDERS plot USES io SETTINGS light_optimisation NEEDS PNG::PNG pugixml::pugixml resolv)
 miniapp_library(deck FOLDERS deck USES expression SETTINGS light_optimisation NEEDS yaml-cpp::yaml-cpp)
-miniapp_library(expression FOLDERS expression USES kernels SETTINGS light_optimisation)
-miniapp_library(ops FOLDERS ops USES kernels SETTINGS light_optimisation)
 miniapp_library(stages FOLDERS stages USES deck expression io ops parallel plot SETTINGS least_optimisation)
 miniapp_library(pipeline FOLDERS pipeline USES stages SETTINGS light_optimisation NEEDS nlohmann_json::nlohmann_json)
 miniapp_library(cli FOLDERS cli EXCEPT cli/main.cpp USES pipeline SETTINGS least_optimisation
@@ -57,3 +61,4 @@ target_link_libraries(miniapp_pipeline PUBLIC Threads::Threads)
 
 add_executable(miniapp cli/main.cpp)
 target_link_libraries(miniapp PRIVATE miniapp_cli miniapp_warnings miniapp_least_optimisation)
+set_target_properties(miniapp PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # A cluster's libraries lie anywhere.

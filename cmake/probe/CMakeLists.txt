@@ -1,4 +1,9 @@
-# Configures only if a usable Kokkos is at hand. scripts/build asks this before it builds one.
+# Configures only if every library is at hand, or with -DONLY_KOKKOS=ON if a usable Kokkos is. scripts/setup asks this.
 cmake_minimum_required(VERSION 3.21)
-project(probe LANGUAGES CXX)
-include(../kokkos.cmake)
+include(../options.cmake)
+project(probe LANGUAGES C CXX)
+if(ONLY_KOKKOS)
+  include(../kokkos.cmake)
+else()
+  include(../dependencies.cmake)
+endif()

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import cliffs, forms, ranks, scaling, threads
+from . import calls, cliffs, forms, ranks, scaling, threads
 from .jobs import JOBS, TITLES, Job
 
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ def _measure_alone(arguments: argparse.Namespace, binary: Path, jobs: list[Job],
     """Run one of the modes that have no peers."""
     if arguments.ranks:
         ranks.measure(binary, jobs, folder, scale=arguments.ranks)
+    elif arguments.calls:
+        calls.measure(binary, jobs, folder, gpu=gpu)
     elif arguments.threads:
         threads.measure(binary, jobs, folder)
     else:
@@ -70,6 +72,7 @@ def main() -> int:
     mode.add_argument("--scaling", action="store_true", help="measure memory, and ten times the size, instead")
     mode.add_argument("--cliffs", action="store_true", help="measure awkward shapes, types and points instead")
     mode.add_argument("--forms", action="store_true", help="measure other sizes, bands and functions instead")
+    mode.add_argument("--calls", action="store_true", help="measure C++ and Python beside the stages instead")
     mode.add_argument("--threads", action="store_true", help="measure the speed-up on more threads instead")
     mode.add_argument("--ranks", type=float, metavar="SCALE", help="measure MPI against threads, at SCALE x the size")
     arguments = parser.parse_args()
@@ -87,7 +90,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         if arguments.forms:
             return 0 if forms.measure(binary, Path(folder), gpu=gpu) else 1
-        if arguments.ranks or arguments.threads or arguments.scaling or arguments.cliffs:
+        if arguments.ranks or arguments.threads or arguments.scaling or arguments.cliffs or arguments.calls:
             _measure_alone(arguments, binary, jobs, Path(folder), gpu=gpu)
             return 0
         files = [name for name in FILE_JOBS if name in arguments.jobs or not (arguments.jobs or gpu)]

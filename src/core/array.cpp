@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.hpp"
@@ -46,6 +47,21 @@ bool Array::is_contiguous() const {
 void* Array::data() const {
   if (size() == 0) return buffer->memory.get();
   return static_cast<std::byte*>(buffer->memory.get()) + offset * miniapp::size_bytes(dtype);
+}
+
+Array borrowed_array(const std::shared_ptr<void>& first, DType dtype, const Shape& shape, const Shape& strides) {
+  Array array = Array::make(dtype, shape);
+  if (array.size() == 0) return array;
+  Index span = 1;
+  for (std::size_t a = 0; a < shape.size(); ++a) {
+    if (shape[a] == 1) continue;
+    array.strides[a] = strides[a];
+    span += (shape[a] - 1) * std::abs(strides[a]);
+    array.offset += (shape[a] - 1) * std::max<Index>(-strides[a], 0);
+  }
+  *array.buffer = {
+      span * size_bytes(dtype), {first, static_cast<std::byte*>(first.get()) - array.offset * size_bytes(dtype)}, true};
+  return array;
 }
 
 std::string describe(const Array& array) {

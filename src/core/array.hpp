@@ -16,6 +16,7 @@ namespace miniapp {
 struct Buffer {
   Index size_bytes = 0;
   std::shared_ptr<void> memory;
+  bool is_borrowed = false;  // Whether the memory is a caller's, and so does not count towards a plan.
 };
 
 // A view of a Buffer, with a dtype, a shape and labels. Copies and slices of an Array share its Buffer.
@@ -49,6 +50,10 @@ struct Array {
   // Returns the address of the first element in device memory.
   void* data() const;
 };
+
+// Returns a view of memory that belongs to a caller, in which `first` points at the first element. Its Buffer is the
+// range from the lowest to the highest element.
+Array borrowed_array(const std::shared_ptr<void>& first, DType dtype, const Shape& shape, const Shape& strides);
 
 // Formats the axes and the dtype, as in "(y: 3, x: 4) float32".
 std::string describe(const Array& array);

@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "miniapp/types.hpp"
+
 namespace miniapp {
 
-using Index = std::int64_t;
 using Shape = std::vector<Index>;
 
 inline constexpr int max_rank = 8;

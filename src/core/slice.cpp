@@ -108,6 +108,12 @@ Array unlabelled(Array array) {
   return array;
 }
 
+Array labelled_like(Array array, const Array& labels) {
+  array.axes = labels.axes;
+  array.units = labels.units;
+  return array;
+}
+
 Array permuted(const Array& array, const std::vector<std::size_t>& order) {
   Array result{array.dtype, {}, {}, array.units, array.buffer, array.offset, {}, array.rank_offsets};
   for (const std::size_t a : order) {

@@ -41,6 +41,9 @@ Array moved_axis(const Array& array, std::size_t from, std::size_t to);
 // Returns a view without axis names, coordinates or units.
 Array unlabelled(Array array);
 
+// Returns a view with the labels and the units of `labels`, which has the same shape.
+Array labelled_like(Array array, const Array& labels);
+
 // Returns a labelled view whose axis i is axis order[i] of `array`. Axes of one cell may be left out of `order`.
 Array permuted(const Array& array, const std::vector<std::size_t>& order);
 

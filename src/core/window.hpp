@@ -1,19 +1,14 @@
 // The geometry of a moving window along each axis of an array.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "core/shape.hpp"
 
 namespace miniapp {
 
-// How the input is extended beyond its edges, with the modes of scipy.ndimage (`periodic` is its "wrap"). With `valid`
-// the window stays inside the input, and the result shrinks.
-enum class Boundary : std::uint8_t { periodic, reflect, mirror, nearest, constant, valid };
-
 // Cell k of the window of result i is input cell first + i * stride + k. The boundary then maps cells outside the
-// input.
+// input. It is never `one_sided`.
 struct AxisWindow {
   Index extent = 1;   // The extent of the input.
   Index results = 1;  // The extent of the result.

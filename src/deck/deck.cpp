@@ -22,19 +22,17 @@ Node override_value(const std::string& name, const std::string& text) {
   return {Node::Kind::scalar, {std::make_shared<const std::string>(origin)}, text};
 }
 
-Node with_overrides(const Node& params, const std::vector<std::string>& overrides) {
+Node with_overrides(const Node& params, const std::vector<Node::Entry>& overrides) {
   std::vector<std::string> names;
   for (const auto& entry : params.entries()) names.push_back(entry.first.text());
   std::vector<Node> children = params.children();
-  for (const std::string& assignment : overrides) {
-    const std::size_t equals = assignment.find('=');
-    if (equals == std::string::npos) throw deck_error("--set {} must be NAME=VALUE", quote(assignment));
-    const std::string name = assignment.substr(0, equals);
-    const auto found = std::find(names.begin(), names.end(), name);
+  for (const auto& [key, value] : overrides) {
+    const auto found = std::find(names.begin(), names.end(), key.text());
     if (found == names.end()) {
-      throw deck_error("--set: {} has no param {}; {}", *params.position().file, quote(name), suggest(name, names));
+      throw deck_error("{}: {} has no param {}; {}", key.position().text(), *params.position().file, quote(key.text()),
+                       suggest(key.text(), names));
     }
-    children[2 * to_size(found - names.begin()) + 1] = override_value(name, assignment.substr(equals + 1));
+    children[2 * to_size(found - names.begin()) + 1] = value;
   }
   return {Node::Kind::map, params.position(), {}, children};
 }
@@ -58,10 +56,22 @@ const std::vector<Option>& checkpoint_options() {
 }
 
 Deck parse_deck(const std::string& text, const std::string& name, const std::vector<std::string>& overrides) {
+  const Node tree = parse_yaml(text, name);
+  std::vector<Node::Entry> entries;
+  for (const std::string& assignment : overrides) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos) throw deck_error("--set {} must be NAME=VALUE", quote(assignment));
+    const Node key(Node::Kind::scalar, {std::make_shared<const std::string>("--set"), 0}, assignment.substr(0, equals));
+    entries.emplace_back(key, override_value(key.text(), assignment.substr(equals + 1)));
+  }
+  return make_deck(tree, entries);
+}
+
+Deck make_deck(const Node& tree, const std::vector<Node::Entry>& overrides) {
   static const std::vector<Option> top_level{{"params", "map", "values that ${name} stands for"},
                                              {"checkpoint", "map", "where and how often to save the run"},
                                              {"stages", "list", "the stages to run, in order", Option::required}};
-  const Node root = parse_yaml(text, name).labelled("the deck");
+  const Node root = tree.labelled("the deck");
   if (!root.is_map()) throw root.error("must be a map with a list of \"stages\"");
   const Options top(root, top_level);
   const bool has_params = top.has("params") && top["params"].kind() != Node::Kind::null;
@@ -79,7 +89,7 @@ Deck parse_deck(const std::string& text, const std::string& name, const std::vec
   std::vector<Node> record{key("stages"), top["stages"]};
   if (deck.checkpoint) record.insert(record.begin(), {key("checkpoint"), top["checkpoint"]});
   if (has_params) record.insert(record.begin(), {key("params"), given});
-  deck.record = emit_yaml({Node::Kind::map, root.position(), {}, record});
+  deck.record = {Node::Kind::map, root.position(), {}, record};
   return deck;
 }
 

@@ -18,10 +18,10 @@ inline constexpr int max_nesting = 64;
 
 struct Position {
   std::shared_ptr<const std::string> file;
-  int line = 1;
+  int line = 1;  // It is 0 in a deck that is not text. `file` then says all that is known, and may be empty.
   int column = 1;
 
-  std::string text() const { return fmt::format("{}:{}:{}", *file, line, column); }
+  std::string text() const { return line == 0 ? *file : fmt::format("{}:{}:{}", *file, line, column); }
 };
 
 // The errors for a deck that exceeds max_nesting or max_deck_bytes.

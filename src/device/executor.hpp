@@ -15,12 +15,15 @@ class Staging;
 struct SpaceInstance;  // It wraps a Kokkos execution space instance, and is defined in device/kokkos.hpp.
 
 // Says where work runs: an execution space instance that queues the kernels, a pool that their memory comes from, and
-// the counter that they report progress to. An executor lives on the host, so a kernel must not capture it. It and the
-// arrays allocated through it must be destroyed before Kokkos is finalised.
+// the counter that they report progress to. An executor lives on the host, so a kernel must not capture it. It must be
+// destroyed before Kokkos is finalised.
 class Executor {
  public:
   // Uses the default instance of the execution space, and a pool of its own.
   explicit Executor(Progress& progress);
+  // Uses a caller's instance. On a GPU, memory is then allocated and freed in the order of that instance's stream, so
+  // that no other stream is held up.
+  Executor(Progress& progress, const SpaceInstance& instance);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
@@ -32,8 +35,12 @@ class Executor {
 
   // Waits for every kernel launched so far, and throws if the GPU refused to launch one.
   void fence() const;
+  // Throws in that case too, but does not wait.
+  void check_launches() const;
 
  private:
+  Executor(Progress& progress, const SpaceInstance& instance, bool is_stream_ordered);
+
   std::shared_ptr<const SpaceInstance> instance_;
   std::shared_ptr<MemoryPool> pool_;
   std::shared_ptr<Staging> staging_;

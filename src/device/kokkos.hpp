@@ -1,7 +1,6 @@
 // Includes Kokkos, names the execution space, and hides the differences between Kokkos versions and between compilers.
 #pragma once
 
-#include <Kokkos_Core.hpp>
 #include <cmath>
 #include <complex>
 
@@ -11,6 +10,7 @@
 
 #include "device/executor.hpp"
 #include "device/runtime.hpp"
+#include "miniapp/space.hpp"
 
 // This is defined while the compiler generates code for a GPU, and not while it compiles the same source for the host.
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
@@ -49,23 +49,13 @@
 
 namespace miniapp::device {
 
-#if defined(MINIAPP_BACKEND_CUDA)
-using Space = Kokkos::Cuda;
+#ifdef MINIAPP_BACKEND_CUDA
 namespace complex_math = cuda::std;
-#elif defined(MINIAPP_BACKEND_HIP) && KOKKOS_VERSION < 40000
-using Space = Kokkos::Experimental::HIP;
-namespace complex_math = std;
-#elif defined(MINIAPP_BACKEND_HIP)
-using Space = Kokkos::HIP;
-namespace complex_math = std;
-#elif defined(MINIAPP_BACKEND_OpenMP)
-using Space = Kokkos::OpenMP;
-namespace complex_math = std;
 #else
-using Space = Kokkos::Serial;
 namespace complex_math = std;
 #endif
 
+using Space = ExecutionSpace;
 using Memory = Space::memory_space;
 
 // The number of GPU threads that run in lockstep: a warp, or on AMD's data-centre GPUs a wavefront. Kernels use it for

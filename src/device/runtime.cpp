@@ -66,8 +66,6 @@ void Runtime::initialise_kokkos() {
   arguments.push_back(nullptr);
   Kokkos::initialize(count, arguments.data());
   is_initialised_ = true;
-  // Where the BLAS is BLIS, it uses a single thread unless this variable is set.
-  if (!is_gpu) setenv("BLIS_NUM_THREADS", std::to_string(concurrency()).c_str(), 0);
 }
 
 Runtime::~Runtime() {
@@ -83,6 +81,16 @@ std::string kokkos_version() {
   return std::to_string(KOKKOS_VERSION / 10000) + "." + std::to_string(KOKKOS_VERSION / 100 % 100) + "." +
          std::to_string(KOKKOS_VERSION % 100);
 }
+
+int current_gpu() {
+  int gpu = -1;
+#ifdef MINIAPP_GPU
+  ignore_status(MINIAPP_GPU_API(GetDevice)(&gpu));
+#endif
+  return gpu;
+}
+
+void fence_all() { Kokkos::fence(); }
 
 Index concurrency() { return Space().concurrency(); }
 

@@ -51,6 +51,12 @@ class Region {
 std::string backend_name();
 std::string kokkos_version();
 
+// The number of the GPU that this thread uses, or -1 where kernels run on the host.
+int current_gpu();
+
+// Waits for all the work on the device, including that of other libraries.
+void fence_all();
+
 // The number of threads that the execution space can run at once.
 Index concurrency();
 

@@ -105,3 +105,4 @@ endif()
 
 add_library(miniapp_kernels STATIC)
 target_link_libraries(miniapp_kernels PUBLIC miniapp_device PRIVATE ${groups})
+set(kernel_groups ${groups} PARENT_SCOPE)

@@ -60,7 +60,7 @@ stages: [{any: {shape: "${shape}", file: "${path}/${name}", slice: "u[:, ${n}]",
       "shape:\n  - 4\n  - 5\nfile: \"a #b/run_0012_12.0\"\nslice: \"u[:, 12]\"\nnone: \"\"\nword: \"null\"\n";
   const deck::Deck deck = deck::parse_deck(text, "d.yaml", {"n=12", "shape=[4, 5]", "path=a #b"});
   EXPECT_EQ(deck::emit_yaml(deck.stages[0].second), want);
-  EXPECT_EQ(deck::emit_yaml(deck::parse_deck(deck.record, "again", {}).stages[0].second), want);
+  EXPECT_EQ(deck::emit_yaml(deck::parse_deck(deck::emit_yaml(deck.record), "again", {}).stages[0].second), want);
   EXPECT_THAT(error_from([&] { deck::parse_deck(text, "d.yaml", {"shpe=1"}); }), contains_all({"exit 2", "\"shape\""}));
   EXPECT_THAT(deck_parse_error("params: {cells: 1}\nstages: [a: \"${cell}\"]"),
               contains_all({"d.yaml:2:", "\"cells\""}));

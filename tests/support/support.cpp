@@ -230,10 +230,12 @@ DeckRun run_deck(const std::string& text, const pipeline::Settings& settings) {
     run.checked_elements += elements_checked_by(outcome);
   };
   run.plan = pipeline::describe_plan(plan);
+  executor().pool().reset_peak();
   pipeline::run_plan(
       executor(), plan, checkpoints,
       {[](const std::string& /*name*/) {}, on_stage, [&](const std::string& lines) { run.printed += lines; }});
   checkpoints.finish();
+  run.outputs = plan.planner->outputs();
   warnings.gather();
   run.warnings = parallel::broadcast_text(0, run.warnings);
   run.planned_bytes = plan.findings().peak_bytes;

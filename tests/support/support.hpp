@@ -88,6 +88,7 @@ struct DeckRun {
   std::string table;
   std::string printed;
   std::string plan;  // What --check would print.
+  std::vector<Array> outputs;
   Index planned_bytes = 0;
   Index peak_bytes = 0;
   Index checked_elements = 0;  // The number of elements that `expect` stages compared with something else.

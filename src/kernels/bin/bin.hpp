@@ -11,7 +11,6 @@
 
 #include "core/array.hpp"
 #include "device/executor.hpp"
-#include "kernels/particle_mesh/shape_function.hpp"
 #include "kernels/support/partials.hpp"
 #include "kernels/support/variant.hpp"
 
@@ -93,7 +92,8 @@ class BinAccumulator {
   // `whole` has about as many points as will be added. It needs neither memory nor edges.
   BinAccumulator(const Executor& exec, const Binning& whole, Variant variant);
 
-  // The summary of all the points is the sum of what add() and finish() return on all ranks.
+  // The summary of all the points is the sum of what add() and finish() return on all ranks. Unless the ranks
+  // exchange their sums, finish() may be called for any of the results, and more points may follow it.
   Index add(const Executor& exec, const Binning& part) const;
   BinSummary finish(const Executor& exec, const Binning& whole) const;
 

@@ -237,6 +237,7 @@ class ScalarSums : public GridSums {
 
   Index add(const Executor& exec, const Binning& part, const Points& points) override {
     const bool is_first = std::exchange(is_empty_, false);
+    clear_gathered(exec);
     if (counters_.size() > 0) {
       if constexpr (!device::is_gpu) count_on_cpu(exec, points, counters_, counts());
     } else if (counts_on_gpu(part, variant_)) {
@@ -257,8 +258,6 @@ class ScalarSums : public GridSums {
 
   std::vector<Array> partials(const Executor& exec) override {
     gather_in_first_copy(exec);
-    if (!fields_.has_moments()) clear_sums(exec, sums_.copies_from(1, sums_.copies() - 1), 0, false);
-    device::fill_bytes(exec, *counters_.buffer, 0);
     pack_origins(exec, sums_);
     return {memory_.prefix_view({sums_.cells(), CellSums::record_width(fields_)})};
   }
@@ -326,11 +325,19 @@ class ScalarSums : public GridSums {
     return device::view<double**>(memory_, sums_.cells(), CellSums::record_width(fields_));
   }
 
-  void gather_in_first_copy(const Executor& exec) const {
+  void gather_in_first_copy(const Executor& exec) {
+    if (std::exchange(is_gathered_, true)) return;
     if constexpr (!device::is_gpu) {
       if (counters_.size() > 0) add_byte_counters(exec, counters_, counts());
     }
     if (!fields_.has_moments()) merge_copies(exec, sums_);
+  }
+
+  // What has been gathered in the first copy must be cleared from the others, if more points follow.
+  void clear_gathered(const Executor& exec) {
+    if (!std::exchange(is_gathered_, false)) return;
+    if (!fields_.has_moments()) clear_sums(exec, sums_.copies_from(1, sums_.copies() - 1), 0, false);
+    device::fill_bytes(exec, *counters_.buffer, 0);
   }
 
   Variant variant_;
@@ -339,6 +346,7 @@ class ScalarSums : public GridSums {
   CellSums sums_;
   Array counters_;  // The one-byte counters of count_on_cpu(). The array is empty if they are not used.
   bool is_empty_ = true;
+  bool is_gathered_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <KokkosBlas1_nrminf.hpp>
 
+#include "device/kokkos_kernels.hpp"
 #include "kernels/support/operand.hpp"
 
 namespace miniapp::kernels {
@@ -59,7 +60,8 @@ double infinity_norm(const Executor& exec, Index n, const Value& value) {
     device::for_each(
         exec, "miniapp::compare::magnitudes", device::extent(part, 0),
         KOKKOS_LAMBDA(Index i) { part(i) = value(first + i); });
-    norm = std::max(norm, KokkosBlas::nrminf(part));
+    device::call_kokkos_kernels(
+        exec, [&](const auto&... instance) { norm = std::max(norm, KokkosBlas::nrminf(instance..., part)); });
   }
   return norm;
 }

@@ -4,7 +4,12 @@
 #include <climits>
 
 #include "core/slice.hpp"
+#include "device/kokkos_kernels.hpp"
 #include "kernels/support/scalar.hpp"
+
+// These are null unless the program is linked with BLIS.
+extern "C" __attribute__((weak)) std::int64_t bli_thread_get_num_threads();
+extern "C" __attribute__((weak)) void bli_thread_set_num_threads(std::int64_t count);
 
 namespace miniapp::kernels::contracting {
 namespace {
@@ -19,11 +24,30 @@ View<T**> rows_of(const Array& matrix) {
                          Kokkos::pair<Index, Index>(0, stored.shape[1]));
 }
 
-// The gemm of Kokkos Kernels 3.4 takes no execution space instance, and runs on the default one.
+// BLIS uses one thread unless it is told otherwise. This scope guard gives it all of them, if it is the BLAS and has no
+// setting of its own.
+class BlisThreads {
+ public:
+  BlisThreads() : is_unset_(bli_thread_get_num_threads != nullptr && bli_thread_get_num_threads() < 1) {
+    if (is_unset_) bli_thread_set_num_threads(device::concurrency());
+  }
+  ~BlisThreads() {
+    if (is_unset_) bli_thread_set_num_threads(-1);
+  }
+  BlisThreads(const BlisThreads&) = delete;
+  BlisThreads& operator=(const BlisThreads&) = delete;
+
+ private:
+  bool is_unset_;
+};
+
 template <class T>
-void multiply(const Executor& /*exec*/, const Array& a, const Array& b, const Array& c, bool accumulates) {
-  KokkosBlas::gemm(is_row_major(a) ? "N" : "T", is_row_major(b) ? "N" : "T", T(1), rows_of<const T>(a),
-                   rows_of<const T>(b), T(accumulates ? 1 : 0), rows_of<T>(c));
+void multiply(const Executor& exec, const Array& a, const Array& b, const Array& c, bool accumulates) {
+  const BlisThreads threads;
+  device::call_kokkos_kernels(exec, [&](const auto&... instance) {
+    KokkosBlas::gemm(instance..., is_row_major(a) ? "N" : "T", is_row_major(b) ? "N" : "T", T(1), rows_of<const T>(a),
+                     rows_of<const T>(b), T(accumulates ? 1 : 0), rows_of<T>(c));
+  });
 }
 
 }  // namespace

@@ -127,7 +127,7 @@ void dispatch(const Executor& exec, const std::vector<Array>& bands, const Covar
               Variant variant) {
   const CovarianceJob job = make_job(bands, options, out);
   if (variant == Variant::gpu && uses_narrow_kernel(job)) return compute_narrow_on_gpu(exec, job);
-  if (variant == Variant::gpu && job.is_specialised()) return march_on_gpu(exec, job);
+  if (variant == Variant::gpu && can_march_on_gpu(job)) return march_on_gpu(exec, job);
   if constexpr (!device::is_gpu) {
     if (variant == Variant::cpu && uses_narrow_kernel(job)) return compute_narrow_on_cpu(exec, job);
     if (variant == Variant::cpu && job.is_specialised()) return march_on_cpu(exec, job);
@@ -162,6 +162,13 @@ void covariance(const Executor& exec, const std::vector<Array>& bands, const Cov
                    slab.window = window;
                    covariance_field::dispatch(slab_exec, inputs, slab, results[0], variant);
                  });
+}
+
+bool can_write_planes(const Covariance& options, Index bands, DType dtype, Variant variant) {
+  using namespace covariance_field;
+  const CovarianceJob job = make_job(std::vector<Array>(to_size(bands)), options, Array::make(dtype, {0}));
+  return variant == Variant::gpu && can_march_on_gpu(job) && !uses_narrow_kernel(job) &&
+         !plan_axis_swap(bands, options, variant);
 }
 
 Index workspace_bytes(const Covariance& options, Index bands, DType dtype, Variant variant) {

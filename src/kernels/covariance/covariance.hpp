@@ -23,9 +23,11 @@ struct Covariance {
 };
 
 // The bands are contiguous and have the dtype of `out`, which is a float or complex type. `out` has one more axis than
-// the bands, of extent N * N.
+// the bands, of extent N * N. It is contiguous, or if can_write_planes() it may be so with that axis moved to the
+// front.
 void covariance(const Executor& exec, const std::vector<Array>& bands, const Covariance& options, const Array& out,
                 Variant variant);
+bool can_write_planes(const Covariance& options, Index bands, DType dtype, Variant variant);
 Index workspace_bytes(const Covariance& options, Index bands, DType dtype, Variant variant);
 
 }  // namespace miniapp::kernels

@@ -31,6 +31,9 @@ struct MarchingCovariance {
 
   BandViews<T, N> bands;
   View<T***> out;  // The shape is planes x rows x (columns * N * N).
+  // If each entry of the matrices fills a plane of its own, this View is used instead. Its shape is (N * N) x planes x
+  // rows x columns.
+  View<T****> entries_out;
   AxisWindow rows;
   AxisWindow columns;
   R ddof;
@@ -122,6 +125,13 @@ struct MarchingCovariance {
       tile.staging(buffer, (thread * N + i) * N + j) = from_components<T>(real, imaginary);
     });
     device::barrier(tile.team);
+    if (entries_out.data() != nullptr) {
+      if (tile.left + thread >= columns.results) return;
+      MINIAPP_UNROLL
+      for (int k = 0; k < N * N; ++k)
+        entries_out(k, tile.plane, row, tile.left + thread) = tile.staging(buffer, thread * N * N + k);
+      return;
+    }
     const int count = static_cast<int>(lesser<Index>(tile_width, columns.results - tile.left)) * N * N;
     const View<T*> to = device::vector_at(&out(tile.plane, row, tile.left * N * N), count);
     T entries[N * N];
@@ -137,12 +147,13 @@ struct MarchingCovariance {
 template <class T, bool Centered, int Size>
 void launch_marching(const Executor& exec, const CovarianceJob& job) {
   using Kernel = MarchingCovariance<T, Centered, Size>;
-  if constexpr (Kernel::ring_bytes > max_ring_bytes) {
-    fold_on_gpu(exec, job);
-  } else {
+  if constexpr (Kernel::ring_bytes <= max_ring_bytes) {
     constexpr int min_blocks_per_sm = Kernel::ring_bytes > small_ring_bytes ? 0 : sizeof(T) == 4 ? 8 : 6;
     const Kernel kernel{BandViews<T, 3>(job),
                         device::view<T***>(job.out, job.planes.results(), job.rows.results, job.columns.results * 9),
+                        job.out.is_contiguous() ? View<T****>()
+                                                : device::view<T****>(job.out, 9, job.planes.results(),
+                                                                      job.rows.results, job.columns.results),
                         job.rows,
                         job.columns,
                         static_cast<Real<T>>(job.options.ddof),
@@ -156,6 +167,16 @@ void launch_marching(const Executor& exec, const CovarianceJob& job) {
 }
 
 }  // namespace
+
+bool can_march_on_gpu(const CovarianceJob& job) {
+  bool fits = false;
+  if (!job.is_specialised()) return false;
+  dispatch_specialised(job, [&](auto zero, auto centered, auto size) {
+    using Kernel = MarchingCovariance<decltype(zero), decltype(centered)::value, decltype(size)::value>;
+    fits = Kernel::ring_bytes <= max_ring_bytes;
+  });
+  return fits;
+}
 
 void march_on_gpu(const Executor& exec, const CovarianceJob& job) {
   dispatch_specialised(job, [&](auto zero, auto centered, auto size) {

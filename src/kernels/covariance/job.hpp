@@ -57,9 +57,10 @@ struct BandViews {
 
 void compute_plain(const Executor& exec, const CovarianceJob& job);
 
-// These two require a specialised job.
+// These two require a specialised job. On a GPU, the sums of a window's rows must also fit in registers.
 void march_on_cpu(const Executor& exec, const CovarianceJob& job);
 void march_on_gpu(const Executor& exec, const CovarianceJob& job);
+bool can_march_on_gpu(const CovarianceJob& job);
 
 // These take any job.
 void fold_on_cpu(const Executor& exec, const CovarianceJob& job);

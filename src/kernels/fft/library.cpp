@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "core/error.hpp"
@@ -15,6 +16,41 @@
 namespace miniapp::kernels {
 namespace fourier {
 namespace {
+
+// FFTW's planner is global, so the threads of a program take turns with it. This scope guard also makes it plan for all
+// the threads of the execution space, and afterwards for as many as the program had chosen for its own transforms.
+class FftwPlanner {
+ public:
+  FftwPlanner() : lock_(mutex()) {
+#ifdef MINIAPP_BACKEND_OpenMP
+    if (fftw_init_threads() == 0 || fftwf_init_threads() == 0) throw data_error("FFTW cannot start its threads");
+#ifdef MINIAPP_FFTW_TELLS_THREADS
+    before_ = {fftw_planner_nthreads(), fftwf_planner_nthreads()};
+#endif
+#endif
+    set_threads({static_cast<int>(device::concurrency()), static_cast<int>(device::concurrency())});
+  }
+  ~FftwPlanner() { set_threads(before_); }
+  FftwPlanner(const FftwPlanner&) = delete;
+  FftwPlanner& operator=(const FftwPlanner&) = delete;
+
+ private:
+  static std::mutex& mutex() {
+    static std::mutex shared;
+    return shared;
+  }
+
+  // The counts are for double and for single precision.
+  static void set_threads([[maybe_unused]] std::pair<int, int> counts) {
+#ifdef MINIAPP_BACKEND_OpenMP
+    fftw_plan_with_nthreads(counts.first);
+    fftwf_plan_with_nthreads(counts.second);
+#endif
+  }
+
+  std::lock_guard<std::mutex> lock_;
+  std::pair<int, int> before_{1, 1};
+};
 
 // FFTW has separate functions for each precision, so they are passed as arguments.
 template <class Complex, class MakePlan, class Execute, class Destroy>
@@ -44,18 +80,10 @@ void run_real_fftw(MakePlan make_plan, Execute execute, Destroy destroy, const A
   destroy(plan);
 }
 
-void start_fftw_threads() {
-#ifdef MINIAPP_BACKEND_OpenMP
-  if (fftw_init_threads() == 0 || fftwf_init_threads() == 0) throw data_error("FFTW cannot start its threads");
-  fftw_plan_with_nthreads(static_cast<int>(device::concurrency()));
-  fftwf_plan_with_nthreads(static_cast<int>(device::concurrency()));
-#endif
-}
-
 }  // namespace
 
 void run_real_library(const Executor& /*exec*/, const Array& in, const Array& out, Index rows, Index n) {
-  start_fftw_threads();
+  const FftwPlanner planner;
   if (out.dtype == DType::complex64) {
     run_real_fftw<float, fftwf_complex>(fftwf_plan_guru64_dft_r2c, fftwf_execute, fftwf_destroy_plan, in, out, rows, n);
   } else {
@@ -68,7 +96,7 @@ Index real_library_workspace_bytes(DType out, Index rows, Index n) {
 }
 
 void run_library(const Executor& /*exec*/, const Array& array, const FftBatch& batch, bool inverse) {
-  start_fftw_threads();
+  const FftwPlanner planner;
   const int sign = inverse ? FFTW_BACKWARD : FFTW_FORWARD;
   if (array.dtype == DType::complex64) {
     run_fftw<fftwf_complex>(fftwf_plan_guru64_dft, fftwf_execute, fftwf_destroy_plan, array, batch, sign);
@@ -78,7 +106,7 @@ void run_library(const Executor& /*exec*/, const Array& array, const FftBatch& b
 }
 
 void transform_columns_to_rows(RealTransform kind, const Array& in, const Array& out) {
-  start_fftw_threads();
+  const FftwPlanner planner;
   const fftw_r2r_kind fftw_kind = kind == RealTransform::sine_1     ? FFTW_RODFT00
                                   : kind == RealTransform::cosine_2 ? FFTW_REDFT10
                                   : kind == RealTransform::cosine_3 ? FFTW_REDFT01

@@ -8,8 +8,6 @@
 
 namespace miniapp::kernels {
 
-enum class MatrixResult { trace, determinant, inverse, eigenvalues, eigenvectors };
-
 struct MatrixField {
   Array first_entries;  // Entry (0, 0) of each matrix. It may have any dtype and strides.
   Index order = 3;

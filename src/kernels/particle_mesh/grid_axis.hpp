@@ -2,7 +2,6 @@
 // parameter `Width` is the width of the stencil in cells: 1 for ngp, 2 for cic and 3 for tsc.
 #pragma once
 
-#include "kernels/particle_mesh/shape_function.hpp"
 #include "kernels/support/interval.hpp"
 #include "kernels/support/operand.hpp"
 

@@ -5,7 +5,6 @@
 
 #include "core/array.hpp"
 #include "device/executor.hpp"
-#include "kernels/particle_mesh/shape_function.hpp"
 #include "kernels/support/variant.hpp"
 
 namespace miniapp::kernels {

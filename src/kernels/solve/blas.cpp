@@ -4,6 +4,8 @@
 #include <KokkosBlas1_dot.hpp>
 #include <KokkosBlas1_sum.hpp>
 
+#include "device/kokkos_kernels.hpp"
+
 namespace miniapp::kernels::solver {
 namespace {
 
@@ -27,15 +29,19 @@ double dot(const Executor& exec, const FineOperator& a, const Array& x, const Ar
     return a.comm().allreduce_sum(result);
   }
   const Kokkos::View<double*, Kokkos::LayoutLeft, Kokkos::HostSpace, Kokkos::MemoryUnmanaged> results(&result, 1);
-  if (x.size() > 0) KokkosBlas::dot(results, column<const double>(x), column<const double>(y));
+  device::call_kokkos_kernels(exec, [&](const auto&... instance) {
+    if (x.size() > 0) KokkosBlas::dot(instance..., results, column<const double>(x), column<const double>(y));
+  });
   exec.fence();
   return a.comm().allreduce_sum(result);
 }
 
 double norm(const Executor& exec, const FineOperator& a, const Array& x) { return std::sqrt(dot(exec, a, x, x)); }
 
-void axpby(const Executor& /*exec*/, double a, const Array& x, double b, const Array& y) {
-  if (y.size() > 0) KokkosBlas::axpby(a, column<const double>(x), b, column<double>(y));
+void axpby(const Executor& exec, double a, const Array& x, double b, const Array& y) {
+  device::call_kokkos_kernels(exec, [&](const auto&... instance) {
+    if (y.size() > 0) KokkosBlas::axpby(instance..., a, column<const double>(x), b, column<double>(y));
+  });
 }
 
 void scale(const Executor& exec, const Array& x, double first, double second, const Array& y) {
@@ -58,8 +64,9 @@ void scale(const Executor& exec, const Array& x, double first, double second, co
 
 void remove_mean(const Executor& exec, const FineOperator& a, const Array& x) {
   const auto values = device::view<double*>(x, x.size());
-  const double mean =
-      a.comm().allreduce_sum(KokkosBlas::sum(values)) / static_cast<double>(a.finest().grid.global_size());
+  double sum = 0;
+  device::call_kokkos_kernels(exec, [&](const auto&... instance) { sum = KokkosBlas::sum(instance..., values); });
+  const double mean = a.comm().allreduce_sum(sum) / static_cast<double>(a.finest().grid.global_size());
   for_each_row(
       exec, "miniapp::solve::remove_mean", x.size(), KOKKOS_LAMBDA(Index i) { values(i) -= mean; });
 }

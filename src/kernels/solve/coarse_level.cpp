@@ -7,6 +7,8 @@
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>
 
+#include "device/kokkos_kernels.hpp"
+
 namespace miniapp::kernels::solver {
 namespace {
 
@@ -191,9 +193,10 @@ void CoarseLevel::multiply(const Executor& exec) const {
   if (device::is_gpu) {
     for (const char* parameter : {"vector length", "rows per thread"}) controls.setParameter(parameter, "4");
   }
-  KokkosSparse::spmv(controls, "N", 1.0, matrix, from, 0.0, to);
+  device::call_kokkos_kernels(exec, [&] { KokkosSparse::spmv(controls, "N", 1.0, matrix, from, 0.0, to); });
 #else
-  KokkosSparse::spmv("N", 1.0, matrix, from, 0.0, to);
+  device::call_kokkos_kernels(
+      exec, [&](const auto&... instance) { KokkosSparse::spmv(instance..., "N", 1.0, matrix, from, 0.0, to); });
 #endif
 }
 

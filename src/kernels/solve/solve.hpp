@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -12,15 +11,6 @@
 #include "kernels/support/variant.hpp"
 
 namespace miniapp::kernels {
-
-enum class Equation : std::uint8_t {
-  poisson,  // L out = in. Without a Dirichlet boundary, the means of both are removed.
-  fill,     // L out = 0 where `in` is NaN, and out = in elsewhere.
-};
-
-// The value of the cell beyond a boundary is that of the cell at the opposite boundary (periodic), 0 (dirichlet), or
-// that of the cell just inside (neumann).
-enum class BoundaryCondition : std::uint8_t { periodic, dirichlet, neumann };
 
 struct SolveAxis {
   Index cells = 1;

@@ -7,21 +7,14 @@
 
 #include "core/window.hpp"
 #include "kernels/support/strided_indexer.hpp"
+#include "miniapp/indexing.hpp"
 
 namespace miniapp::kernels {
 
-// The index of a cell that lies beyond a `constant` boundary, and so has the fill value.
-inline constexpr Index outside = -1;
-
-// Maps subscript i, which lies beyond either end of an axis of n cells, to the cell whose value it has. It returns
-// `outside` for a `constant` boundary.
+// Few cells lie beyond a boundary, so the rule for them is kept out of the kernels' loops. A tile may
+// overhang a `valid` boundary too, and then reads cells inside, whose values it does not use.
 MINIAPP_OUT_OF_LINE Index apply_boundary(Index i, Index n, Boundary boundary) {
-  if (boundary == Boundary::constant) return outside;
-  if (boundary == Boundary::nearest || n == 1) return i < 0 ? 0 : n - 1;
-  const Index period = boundary == Boundary::periodic ? n : boundary == Boundary::reflect ? 2 * n : 2 * n - 2;
-  if (i < -period || i >= 2 * period) i %= period;
-  i += i < 0 ? period : i >= period ? -period : 0;
-  return i < n ? i : period - i - (boundary == Boundary::reflect ? 1 : 0);
+  return boundary_index(i, n, boundary == Boundary::valid ? Boundary::mirror : boundary);
 }
 
 // Returns the subscript in the input of cell k of the window of result i, or `outside`.

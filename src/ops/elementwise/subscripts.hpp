@@ -9,7 +9,6 @@
 #include "ops/support/inputs.hpp"
 #include "ops/support/operation.hpp"
 #include "ops/support/order.hpp"
-#include "ops/support/per_axis.hpp"
 
 namespace miniapp::ops {
 

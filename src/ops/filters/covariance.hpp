@@ -28,6 +28,8 @@ class CovarianceOp {
   // `bands` are contiguous and of dtype(). `window` is window(), or the part of it that covers `bands` and `out`.
   void run(const Executor& exec, const std::vector<Array>& bands, const Window& window, const Array& out,
            Variant variant) const;
+  // Whether `out` may instead be contiguous with its component axis as the slowest.
+  bool can_write_planes(Variant variant) const { return kernels::can_write_planes(job_, bands_, dtype_, variant); }
   Index workspace_bytes(const Window& window, Variant variant) const;
 
   Rounding tolerance(const LargestFinite& largest, std::size_t index, const Array& plain) const;

@@ -5,27 +5,11 @@
 #include "ops/support/inputs.hpp"
 
 namespace miniapp::ops {
-namespace {
 
-Boundary boundary_of(BoundaryMode mode, const std::string& path) {
-  switch (mode) {
-    case BoundaryMode::periodic: return Boundary::periodic;
-    case BoundaryMode::reflect: return Boundary::reflect;
-    case BoundaryMode::mirror: return Boundary::mirror;
-    case BoundaryMode::nearest: return Boundary::nearest;
-    case BoundaryMode::constant: return Boundary::constant;
-    case BoundaryMode::valid: return Boundary::valid;
-    case BoundaryMode::one_sided: break;
-  }
-  throw OptionError(path, "is only for kernel: derivative");
-}
-
-}  // namespace
-
-Choices<BoundaryMode> boundary_choices() {
-  return {{"periodic", BoundaryMode::periodic}, {"reflect", BoundaryMode::reflect},   {"mirror", BoundaryMode::mirror},
-          {"nearest", BoundaryMode::nearest},   {"constant", BoundaryMode::constant}, {"valid", BoundaryMode::valid},
-          {"wrap", BoundaryMode::periodic}};
+Choices<Boundary> boundary_choices() {
+  return {{"periodic", Boundary::periodic}, {"reflect", Boundary::reflect},   {"mirror", Boundary::mirror},
+          {"nearest", Boundary::nearest},   {"constant", Boundary::constant}, {"valid", Boundary::valid},
+          {"wrap", Boundary::periodic}};
 }
 
 Neighbourhood::Neighbourhood(const Array& array, const std::optional<AxisList>& axes) : array_(array) {
@@ -60,8 +44,8 @@ Window Neighbourhood::window(const NeighbourhoodOptions& options, const Shape& s
     const std::size_t a = axes_[i];
     const Index extent = array_.shape[a];
     Boundary boundary = array_.axes[a].periodic ? Boundary::periodic : Boundary::reflect;
-    if (options.boundary.is_given())
-      boundary = boundary_of(per_axis("boundary", options.boundary)[i], item_path("boundary", i));
+    if (options.boundary.is_given()) boundary = per_axis("boundary", options.boundary)[i];
+    if (boundary == Boundary::one_sided) throw OptionError(item_path("boundary", i), "is only for kernel: derivative");
     if (sizes[i] > max_window_side || sizes[i] > (Index{1} << 53) / cells) {
       throw option_error(size_path, "makes a window of {} cells on axis {}; the limit is {} on an axis and 2^53 in all",
                          sizes[i], describe(array_.axes[a], a), max_window_side);

@@ -1,7 +1,6 @@
 // The options and checks that operations with a moving window share.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,24 +9,20 @@
 #include "core/window.hpp"
 #include "ops/support/axes.hpp"
 #include "ops/support/operation.hpp"
-#include "ops/support/per_axis.hpp"
 
 namespace miniapp::ops {
 
 inline constexpr Index max_window_side = Index{1} << 22;
 
-// The values of the option `boundary`. They are those of Boundary, and `one_sided`, which only a derivative accepts.
-enum class BoundaryMode : std::uint8_t { periodic, reflect, mirror, nearest, constant, valid, one_sided };
-
 // The modes that every filter accepts, which are all but `one_sided`.
-Choices<BoundaryMode> boundary_choices();
+Choices<Boundary> boundary_choices();
 
 inline constexpr double default_boundary_fill = 0;
 
 struct NeighbourhoodOptions {
-  std::optional<AxisList> axes;    // The window moves along these; by default, along all but the component axes.
-  PerAxis<BoundaryMode> boundary;  // By default it is periodic on a periodic axis, and reflect on any other.
-  std::optional<double> fill;      // The value beyond a constant boundary.
+  std::optional<AxisList> axes;  // The window moves along these; by default, along all but the component axes.
+  PerAxis<Boundary> boundary;    // By default it is periodic on a periodic axis, and reflect on any other.
+  std::optional<double> fill;    // The value beyond a constant boundary.
 };
 
 struct StridedWindowOptions : NeighbourhoodOptions {

@@ -112,9 +112,9 @@ class FilterBuilder {
       throw option_error("kernel", "is along one axis, not {}; choose it with \"axes\"", axes.size());
     }
     const std::vector<Spacing> spacings = spacings_of(neighbourhood_, options_.spacing);
-    if (order == 1 && (options_.boundary.is_given()
-                           ? neighbourhood_.per_axis("boundary", options_.boundary)[0] == BoundaryMode::one_sided
-                           : !in_.axes[axes[0]].periodic)) {
+    if (order == 1 &&
+        (options_.boundary.is_given() ? neighbourhood_.per_axis("boundary", options_.boundary)[0] == Boundary::one_sided
+                                      : !in_.axes[axes[0]].periodic)) {
       return one_sided(accuracy, spacings[0]);
     }
     filter_->stencil.window = neighbourhood_.window(options_, Shape(axes.size(), accuracy + 1), "accuracy");

@@ -1,7 +1,6 @@
 // The options of `stencil`, and the weights that they describe.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -12,7 +11,6 @@
 
 namespace miniapp::ops {
 
-enum class StencilKernel : std::uint8_t { box, gaussian, laplacian, derivative };
 Choices<StencilKernel> stencil_kernel_choices();
 
 inline constexpr Index default_accuracy = 2;

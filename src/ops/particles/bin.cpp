@@ -10,7 +10,6 @@ namespace miniapp::ops {
 namespace {
 
 using kernels::BinStatistic;
-using kernels::ShapeFunction;
 
 constexpr std::size_t max_bin_axes = 7;
 

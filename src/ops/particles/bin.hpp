@@ -12,7 +12,7 @@
 
 namespace miniapp::ops {
 
-Choices<kernels::ShapeFunction> bin_method_choices();
+Choices<ShapeFunction> bin_method_choices();
 Choices<kernels::BinStatistic> bin_result_choices();
 
 // The arrays of the points are among the options. They are real, and broadcast to one shape.
@@ -22,7 +22,7 @@ struct BinOptions {
   bool value_is_list = false;  // A list, even of one array, gives the statistics of the values a component axis.
   std::optional<Array> weight;
   std::optional<Array> where;
-  kernels::ShapeFunction method = kernels::ShapeFunction::ngp;
+  ShapeFunction method = ShapeFunction::ngp;
   Index ddof = 0;
   QuantileLevels q;
   std::vector<kernels::BinStatistic> out;

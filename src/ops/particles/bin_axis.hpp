@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +13,6 @@
 
 namespace miniapp::ops {
 
-enum class BinScale : std::uint8_t { linear, log };
 Choices<BinScale> bin_scale_choices();
 
 // Either `bins` or `edges` must be given, and `edges` excludes the four options before it.

@@ -11,7 +11,6 @@ namespace miniapp::ops {
 namespace {
 
 using kernels::SampleAxis;
-using kernels::ShapeFunction;
 
 // Returns the coordinates in rising order, and records in `axis` whether that reverses them.
 std::vector<double> rising_centres(const Coordinates& coordinates, const std::string& name, SampleAxis& axis) {

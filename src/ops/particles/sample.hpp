@@ -14,10 +14,10 @@
 
 namespace miniapp::ops {
 
-Choices<kernels::ShapeFunction> sample_method_choices();
+Choices<ShapeFunction> sample_method_choices();
 
 struct SampleOptions {
-  kernels::ShapeFunction method = kernels::ShapeFunction::cic;
+  ShapeFunction method = ShapeFunction::cic;
   std::optional<double> fill;    // The result beyond the grid. By default it is NaN, and there is a warning.
   std::optional<AxisList> axes;  // The axes that the points address. By default they are all but the component axes.
 };

@@ -7,7 +7,6 @@
 #include "kernels/fft/fft.hpp"
 #include "ops/support/axes.hpp"
 #include "ops/support/operation.hpp"
-#include "ops/support/per_axis.hpp"
 
 namespace miniapp::ops {
 

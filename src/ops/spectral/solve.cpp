@@ -10,9 +10,6 @@
 namespace miniapp::ops {
 namespace {
 
-using kernels::BoundaryCondition;
-using kernels::Equation;
-
 BoundaryCondition boundary_condition_of(const SolveOptions& options, const Neighbourhood& grid, std::size_t a) {
   const Axis& axis = grid.array().axes[a];
   if (options.boundary.is_given()) return grid.per_axis("boundary", options.boundary)[a];

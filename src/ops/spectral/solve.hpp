@@ -8,17 +8,16 @@
 #include "core/choices.hpp"
 #include "kernels/solve/solve.hpp"
 #include "ops/support/operation.hpp"
-#include "ops/support/per_axis.hpp"
 
 namespace miniapp::ops {
 
-Choices<kernels::Equation> equation_choices();
-Choices<kernels::BoundaryCondition> boundary_condition_choices();
+Choices<Equation> equation_choices();
+Choices<BoundaryCondition> boundary_condition_choices();
 
 struct SolveOptions {
-  kernels::Equation equation = kernels::Equation::poisson;
+  Equation equation = Equation::poisson;
   // By default a periodic axis is periodic. Any other is neumann for `fill`, and needs this option for `poisson`.
-  PerAxis<kernels::BoundaryCondition> boundary;
+  PerAxis<BoundaryCondition> boundary;
   PerAxis<double> spacing;
   double tolerance = 1e-10;
   Index max_iterations = 500;

@@ -28,7 +28,6 @@ SpectrumOp::SpectrumOp(const std::vector<Array>& in, const SpectrumOptions& opti
     if (other && coordinates()[0])
       blame("in", [&] { require_same_units(coordinates()[0]->units.of_difference(), other->units.of_difference()); });
   }
-  using kernels::ShapeFunction;
   if (options.deconvolve)
     window_power_ = options.deconvolve == ShapeFunction::ngp ? 1 : options.deconvolve == ShapeFunction::cic ? 2 : 3;
 }

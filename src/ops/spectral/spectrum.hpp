@@ -4,14 +4,13 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/particle_mesh/shape_function.hpp"
 #include "ops/filters/spacing.hpp"
 
 namespace miniapp::ops {
 
 struct SpectrumOptions {
   std::optional<AxisList> axes;  // By default, all but the component axes are transformed.
-  std::optional<kernels::ShapeFunction> deconvolve;
+  std::optional<ShapeFunction> deconvolve;
 };
 
 class SpectrumOp {

@@ -14,6 +14,13 @@ namespace miniapp::ops {
 // Each entry is the name of an axis, or else its position, which counts from the end if it is negative: {"x", "-1"}.
 using AxisList = std::vector<std::string>;
 
+template <class Integer>
+AxisList axis_list(const std::vector<Integer>& positions) {
+  AxisList list;
+  for (const Integer position : positions) list.push_back(std::to_string(position));
+  return list;
+}
+
 // Returns the positions of the axes that the option at `path` lists. Refuses an axis that is listed twice.
 std::vector<std::size_t> find_axes(const std::string& path, const AxisList& list, const Array& array);
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "device/memory.hpp"
 #include "ops/support/axes.hpp"
 #include "ops/support/statistics.hpp"
 #include "ops/tensors/einsum.hpp"
@@ -49,7 +50,21 @@ bool ContractOp::may_overflow() const {
 }
 
 void ContractOp::run(const Executor& exec, const Array& out, Variant variant) const {
-  if (out.size() > 0) kernels::Contraction(operands_, labelled(out)).run(exec, variant);
+  if (out.size() == 0) return;
+  kernels::Contraction(operands_, labelled(out)).run(exec, variant);
+  if (!may_overflow()) return;
+  const Array estimates = device::temporary(exec, DType::float64, out.shape);
+  kernels::Contraction(operands_, labelled(estimates)).run(exec, variant);
+  refuse_overflow(exec, out, estimates);
+}
+
+void ContractOp::permute_result(const std::vector<std::size_t>& order) {
+  const ContractOp before = *this;
+  for (std::size_t a = 0; a < order.size(); ++a) {
+    result_labels_[a] = before.result_labels_[order[a]];
+    shape_[a] = before.shape_[order[a]];
+    axes_[a] = before.axes_[order[a]];
+  }
 }
 
 Rounding ContractOp::tolerance(const LargestFinite& largest, std::size_t /*index*/, const Array& /*plain*/) const {

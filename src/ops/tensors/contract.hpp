@@ -31,7 +31,10 @@ class ContractOp {
   // a float64 array, and passes both to refuse_overflow().
   bool may_overflow() const;
 
-  // `out` is contiguous, and has the dtype of result() or a wider one.
+  // Gives the result its axes in another order.
+  void permute_result(const std::vector<std::size_t>& order);
+
+  // `out` is contiguous, and has the dtype of result(). This makes the check for overflow too.
   void run(const Executor& exec, const Array& out, Variant variant) const;
 
   Rounding tolerance(const LargestFinite& largest, std::size_t index, const Array& plain) const;

@@ -6,8 +6,6 @@
 namespace miniapp::ops {
 namespace {
 
-using kernels::MatrixResult;
-
 constexpr Index max_matrix_order = 32;
 
 // Returns the order of the matrices, and whether each lies on one axis.

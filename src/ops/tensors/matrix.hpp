@@ -9,10 +9,10 @@
 
 namespace miniapp::ops {
 
-Choices<kernels::MatrixResult> matrix_result_choices();
+Choices<MatrixResult> matrix_result_choices();
 
 struct MatrixOptions {
-  std::vector<kernels::MatrixResult> out;
+  std::vector<MatrixResult> out;
   std::optional<Index> size = {};  // The order of the matrices, where the shape does not tell it.
 };
 
@@ -37,7 +37,7 @@ class MatrixOp {
  private:
   Array in_;
   kernels::MatrixField field_;
-  std::vector<kernels::MatrixResult> out_;
+  std::vector<MatrixResult> out_;
 };
 
 }  // namespace miniapp::ops

@@ -9,7 +9,6 @@ namespace {
 using kernels::Binning;
 using kernels::BinStatistic;
 using kernels::BinSummary;
-using kernels::ShapeFunction;
 using kernels::Variant;
 
 // An upper bound on the size of all the columns of one received point.

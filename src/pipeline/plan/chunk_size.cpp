@@ -244,8 +244,10 @@ ChunkMemory choose_tiling(const Graph& graph, Pass& pass, const Settings& settin
   const Estimator estimate(graph, pass, settings);
   Estimate current = estimate({settings.halvings.value_or(std::vector<int>(estimate.axes()))});
   Estimate chosen = current;
-  // Work on resident arrays is divided too, for the sake of the progress bar and of checkpoints.
-  const Index max_work_bytes = settings.repeat > 1 ? std::numeric_limits<Index>::max() : 8 * chunk_bytes;
+  // Work on resident arrays is divided too, for the sake of the progress bar and of checkpoints. A caller who
+  // waits for outputs only has to be able to stop the run.
+  const Index max_work_bytes =
+      settings.repeat > 1 ? std::numeric_limits<Index>::max() : (settings.outputs.empty() ? 8 : 64) * chunk_bytes;
   for (const double whole_cost = current.cost; !settings.halvings && estimate.can_halve(current.tiling);) {
     const bool fits = chosen.memory.total_bytes <= available_bytes;
     if (fits && current.array_bytes <= chunk_bytes && current.work_bytes <= max_work_bytes) break;

@@ -62,7 +62,8 @@ void Graph::add_node(PlannedStage& stage, const stages::Task& task, const stages
     Value& value = values[input];
     const Node& producer = nodes[value.producer];
     if (!producer.is_map()) whole.push_back(value.array);
-    node.largest_bytes = std::max({node.largest_bytes, value.bytes, producer.is_map() ? producer.largest_bytes : 0});
+    node.largest_bytes = std::max(
+        {node.largest_bytes, largest_share_bytes(value.array), producer.is_map() ? producer.largest_bytes : 0});
     value.last_reader = nodes.size();
   }
   node.whole_inputs = values_of(whole);
@@ -76,7 +77,8 @@ void Graph::add_node(PlannedStage& stage, const stages::Task& task, const stages
   for (const Array& result : task.results) {
     const std::string name = fmt::format("{} result {}", node.name(), node.results.size());
     node.results.push_back(ids_[result.buffer.get()] = values.size());
-    values.push_back({result, {name, result}, nodes.size(), largest_share_bytes(result)});
+    values.push_back(
+        {result, {name, result}, nodes.size(), result.buffer->is_borrowed ? 0 : largest_share_bytes(result)});
     node.largest_bytes = std::max(node.largest_bytes, values.back().bytes);
   }
   // A task may also be large without any large array, as an outer product that is summed at once is.

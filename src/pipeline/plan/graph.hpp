@@ -26,7 +26,7 @@ struct Value {
   Array array;
   stages::NamedArray saved;  // The name and the shape that it has in a checkpoint.
   Id producer;
-  Index bytes;  // Its size on the rank that holds most of it.
+  Index bytes;  // Its size on the rank that holds most of it, or 0 if it is borrowed.
   std::optional<Id> last_reader = {};
   bool is_needed_whole = false;
   LaterUse later_use = LaterUse::none;

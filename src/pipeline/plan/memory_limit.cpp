@@ -10,6 +10,8 @@
 #include "core/error.hpp"
 #include "core/regex.hpp"
 #include "core/text.hpp"
+#include "device/memory.hpp"
+#include "device/runtime.hpp"
 
 namespace miniapp::pipeline {
 
@@ -41,6 +43,11 @@ MemoryLimit host_memory_limit(Index ranks_on_node) {
     }
   }
   return limit;
+}
+
+MemoryLimit device_memory_limit(Index ranks_on_node) {
+  return device::is_gpu ? MemoryLimit{device::free_gpu_bytes(ranks_on_node), "the GPU's free memory"}
+                        : host_memory_limit(ranks_on_node);
 }
 
 Index resident_bytes() {

@@ -18,6 +18,9 @@ struct MemoryLimit {
 // two are divided by `ranks_on_node`.
 MemoryLimit host_memory_limit(Index ranks_on_node = 1);
 
+// Returns that limit where kernels run on the host, and otherwise this rank's share of the free memory of its GPU.
+MemoryLimit device_memory_limit(Index ranks_on_node = 1);
+
 // Returns the smallest memory limit of the control groups that the file `membership` lists, or of their ancestors.
 // `membership` has the format of /proc/self/cgroup, and the groups are mounted at `root`.
 std::optional<Index> cgroup_limit(const std::filesystem::path& membership, const std::filesystem::path& root);

@@ -2,8 +2,9 @@
 
 namespace miniapp::pipeline {
 
-Mentions::Mentions(const deck::Deck& deck) {
+Mentions::Mentions(const deck::Deck& deck, const std::vector<std::string>& outputs) {
   for (Index i = 0; i < length(deck.stages); ++i) include(deck.stages[to_size(i)].second, i);
+  for (const std::string& name : outputs) include({deck::Node::Kind::scalar, {}, name}, length(deck.stages));
 }
 
 void Mentions::include(const deck::Node& node, Index position) {

@@ -12,7 +12,8 @@ namespace miniapp::pipeline {
 
 class Mentions {
  public:
-  explicit Mentions(const deck::Deck& deck);
+  // The `outputs` are read after the last stage.
+  Mentions(const deck::Deck& deck, const std::vector<std::string>& outputs);
 
   // Returns what the stages of the deck's own list, from this position on, may do with the array of this name.
   LaterUse use_of(const std::string& name, Index position) const;

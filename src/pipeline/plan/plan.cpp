@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "device/memory.hpp"
 #include "device/runtime.hpp"
 
 namespace miniapp::pipeline {
@@ -20,8 +19,7 @@ constexpr Index library_bytes = 8 << 20;
 
 MemoryLimit memory_limit(const Settings& settings) {
   const Index ranks_on_node = parallel::rank_info().ranks_on_node;
-  MemoryLimit limit = device::is_gpu ? MemoryLimit{device::free_gpu_bytes(ranks_on_node), "the GPU's free memory"}
-                                     : host_memory_limit(ranks_on_node);
+  MemoryLimit limit = settings.available_memory ? *settings.available_memory : device_memory_limit(ranks_on_node);
   limit.bytes = parallel::allreduce_min(limit.bytes);
   return settings.memory_bytes && *settings.memory_bytes < limit.bytes ? MemoryLimit{*settings.memory_bytes, "--memory"}
                                                                        : limit;
@@ -58,7 +56,8 @@ Plan make_plan(const deck::Deck& deck, const Settings& settings, const WarningHa
                       : memory_limit(settings);
   limits.budget = budget_for(limits.memory, settings);
 
-  const Index bytes_at_start = resident_bytes();
+  const bool counts_planning = !device::is_gpu && !settings.available_memory;
+  const Index bytes_at_start = counts_planning ? resident_bytes() : 0;
   bool are_limits_final = false;
   const auto find_limits = [&] {
     if (std::exchange(are_limits_final, true)) return limits;
@@ -66,7 +65,7 @@ Plan make_plan(const deck::Deck& deck, const Settings& settings, const WarningHa
       if (wait_for_gpu) wait_for_gpu();
       limits.memory = memory_limit(settings);
       limits.budget = budget_for(limits.memory, settings);
-    } else {
+    } else if (counts_planning) {
       // The host memory of the plan itself is large only for very many columns or files.
       limits.planning_bytes =
           parallel::allreduce_max(std::max<Index>(resident_bytes() - bytes_at_start - library_bytes, 0));

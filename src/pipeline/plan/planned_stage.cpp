@@ -10,7 +10,10 @@ PlannedStage::PlannedStage(std::string stage_name, std::string position, stages:
     : name(std::move(stage_name)),
       where(std::move(position)),
       context(
-          scope, [warn, prefix = where + ": warning: " + name + ": "](const std::string& text) { warn(prefix + text); },
+          scope,
+          [warn, prefix = (where.empty() ? "" : where + ": ") + "warning: " + name + ": "](const std::string& text) {
+            warn(prefix + text);
+          },
           is_helper) {}
 
 Index PlannedStage::moved_bytes() const {

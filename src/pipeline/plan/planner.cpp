@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "deck/yaml.hpp"
 #include "pipeline/plan/describe.hpp"
 #include "pipeline/plan/loops.hpp"
+#include "stages/framework/helpers.hpp"
 
 namespace miniapp::pipeline {
 namespace {
@@ -27,17 +29,25 @@ Error memory_error(const Schedule::Excess& excess, Index other_bytes, const Memo
 Planner::Planner(Job job)
     : Scope(job.budget),
       job_(std::move(job)),
-      mentions_(job_.deck),
+      mentions_(job_.deck, job_.settings.outputs),
       has_start_(job_.start.restore_coordinates != nullptr) {
-  deck_record = job_.deck.record;
   history_.measurements = job_.start.measurements;
+  for (const auto& [name, array] : job_.settings.inputs) {
+    arrays_.emplace(name, array);
+    Array memory = Array::make(array.dtype, {array.buffer->size_bytes / size_bytes(array.dtype)});
+    memory.buffer = array.buffer;
+    carryover_.adopt("input " + name, memory, -1);
+  }
 }
+
+std::string Planner::deck_record() const { return deck::emit_yaml(job_.deck.record); }
 
 void Planner::walk() try {
   for (; position_ < length(job_.deck.stages); ++position_)
     plan_stage(job_.deck.stages[to_size(position_)], job_.deck.params);
+  if (!job_.settings.outputs.empty()) plan_outputs();
   if (is_replaying()) throw data_error("the checkpoint names a stage that this deck does not have");
-  end_segment({});
+  end_segment(outputs_);
 } catch (const Interruption& interruption) {
   throw interruption.error;
 }
@@ -56,12 +66,33 @@ void Planner::bind(const std::string& name, const Array& array) {
 void Planner::plan_stage(const deck::Node::Entry& entry, const deck::Params& params) {
   const stages::Stage& kind = stages::find_stage(entry.first);
   const deck::Node options = entry.second.labelled("options");
-  const auto stage = std::make_shared<PlannedStage>(kind.name, entry.first.position().text(), *this, job_.warn);
-  const bool is_listed = open_.empty();
-  const auto plan = [&](stages::Context& context) {
+  plan_named(kind.name, entry.first.position().text(), [&](stages::Context& context) {
     return kind.plan != nullptr ? kind.plan(options, kind, context)
                                 : Loop(*this, kind, options, params, context).plan();
-  };
+  });
+}
+
+// A part of an array is copied, so that the rest of it need not exist.
+void Planner::plan_outputs() {
+  plan_named("outputs", "", [&](stages::Context& context) {
+    for (const std::string& name : job_.settings.outputs) {
+      if (arrays_.count(name) == 0) {
+        std::vector<std::string> names;
+        for (const auto& entry : arrays_) names.push_back(entry.first);
+        throw deck_error("there is no array {}; {}", quote(name), suggest(name, names));
+      }
+      const Array& array = arrays_.at(name);
+      const bool is_whole = array.is_contiguous() && array.size_bytes() == array.buffer->size_bytes;
+      outputs_.push_back(is_whole || array.buffer->is_borrowed ? array : stages::copy_of(context, array));
+    }
+    return stages::Tasks();
+  });
+}
+
+void Planner::plan_named(const std::string& name, const std::string& where, const HelperPlan& plan) {
+  job_.settings.check_interrupt();
+  const auto stage = std::make_shared<PlannedStage>(name, where, *this, job_.warn);
+  const bool is_listed = open_.empty();
   try {
     in_context(stage->where, stage->name, [&] { plan_into(stage, plan); });
   } catch (const Error& error) {

@@ -76,6 +76,10 @@ class Planner : public stages::Scope {
   const Segment* only_segment() const { return segment_count_ == 1 ? segment_.get() : nullptr; }
 
   const expression::Arrays& arrays() const override { return arrays_; }
+  // The arrays of Settings::outputs. Each has its values after the run, and is contiguous unless it is borrowed.
+  const std::vector<Array>& outputs() const { return outputs_; }
+
+  std::string deck_record() const override;
   void look_up(const std::string& name) override;
   void bind(const std::string& name, const Array& array) override;
   void plan_helper(const HelperPlan& plan) override;
@@ -98,6 +102,8 @@ class Planner : public stages::Scope {
   };
 
   void plan_stage(const deck::Node::Entry& entry, const deck::Params& params);
+  void plan_outputs();
+  void plan_named(const std::string& name, const std::string& where, const HelperPlan& plan);
   void plan_into(const std::shared_ptr<PlannedStage>& stage, const HelperPlan& plan);
   void complete(const std::shared_ptr<PlannedStage>& stage);
 
@@ -124,6 +130,7 @@ class Planner : public stages::Scope {
   bool has_start_;  // Whether the run is a restart whose first segment is still to come.
 
   expression::Arrays arrays_;
+  std::vector<Array> outputs_;
   Index position_ = 0;  // The position in the deck's own list.
   Index next_number_ = 0;
   std::vector<std::shared_ptr<PlannedStage>> open_;  // The stages that are being planned, from the outermost on.

@@ -50,7 +50,6 @@ std::vector<Outcome> run_plan(const Executor& exec, Plan& plan, CheckpointManage
                               const RunObserver& observer) {
   // A plan cannot know how many points a rank will receive from the others, so the pool enforces the limit.
   if (parallel::ranks() > 1) exec.pool().set_limit(plan.limits.memory.bytes);
-  exec.pool().reset_peak();
   checkpoints.prepare(plan);
   PlanRunner runner(exec, *plan.settings, checkpoints, observer);
   if (const Segment* segment = plan.planner->only_segment()) {

@@ -28,6 +28,7 @@ void SegmentRun::run() {
   for (number_ = 0; number_ < length(passes); ++number_) {
     const Pass& pass = passes[to_size(number_)];
     report_stages_before(0);
+    context_.settings.check_interrupt();
     const Node& first = graph_.nodes[pass.begin];
     const Index step = number_ == 0 ? segment_.start.step : 0;
     if (shared_.checkpoints.is_active()) {
@@ -97,6 +98,7 @@ void SegmentRun::run_whole(const Pass& pass, TaskRun& run) {
     shared_.checkpoints.saved().read(context_.exec, saved_name(name), array);
   };
   steps.before = [&](Index step, const stages::Steps::State& state) {
+    context_.settings.check_interrupt();
     if (!shared_.checkpoints.is_active()) return;
     const auto snapshot = [&] {
       Snapshot result = snapshot_before(pass, pass.end);
@@ -150,6 +152,7 @@ void SegmentRun::run_chunks(const Pass& pass, PreparedPass& prepared, bool repor
   for (Index chunk = first, next = 0; chunk < chunks; chunk = next) {
     if (chunk > first) {
       exec.progress().done = chunk - first;
+      context_.settings.check_interrupt();
       if (shared_.checkpoints.is_active()) {
         reach(graph_.nodes[pass.begin],
               {true, pass.saved_bytes, [&] { return fmt::format("chunk {} of {} of its pass", chunk + 1, chunks); },

@@ -73,7 +73,7 @@ Stage label_stage() {
       "label",
       "The same values, not copied, with other axis names, coordinates or units",
       {Option("in", "array", "the array to label", Option::required), Option("dims", "list", "a name for every axis"),
-       Option("coords", "map", "axis: a 1-D array, a list, {start, step}, or null for no coordinates")
+       Option("coords", "array map", "axis: a 1-D array, a list, {start, step}, or null for no coordinates")
            .members({Option("start", "number", "the first coordinate").with_default("0"),
                      Option("step", "number", "from one coordinate to the next").with_default("1")}),
        Option("periodic", "list", "the axes that wrap round; the others then do not"),

@@ -4,6 +4,7 @@
 
 #include "core/slice.hpp"
 #include "expression/fusion.hpp"
+#include "ops/elementwise/program.hpp"
 #include "ops/support/statistics.hpp"
 #include "stages/framework/helpers.hpp"
 #include "stages/framework/operation_stage.hpp"
@@ -29,20 +30,6 @@ Array expression_result(const expression::Expression& expression, const std::opt
   }
   context.check_coordinates(frame);
   return Array::make(expression.dtype(), frame.shape, frame.axes, expression.units);
-}
-
-void refuse_faults(int faults) {
-  if ((faults & kernels::negative_power) != 0)
-    throw data_error("an integer is raised to a negative integer power; cast the base with float64()");
-  if ((faults & kernels::int32_overflow) != 0)
-    throw data_error("int32 arithmetic overflows; cast an operand with int64() or float64()");
-  if ((faults & kernels::no_date) != 0)
-    throw data_error("a time is NaN or too large, and so has no date; leave such rows out with filter");
-  if ((faults & kernels::cast_out_of_range) != 0) {
-    throw data_error(
-        "a value that is cast to an integer is NaN or too large for it; use int64 or float64, or leave such values "
-        "out, as in where(isfinite(x), int32(x), 0)");
-  }
 }
 
 // Each operand of a program is an input, a result, or a counter of positions, which has no memory. The program may also
@@ -74,7 +61,7 @@ Task program_task(const kernels::Program& program, const std::map<const Buffer*,
                                : result != stored.end()                   ? chunk.outputs[result->second]
                                                                           : *input++);
     }
-    refuse_faults(kernels::evaluate(exec, local, variant));
+    ops::run_program(exec, local, variant);
     return Index{0};
   };
   task.workspace_bytes = fixed_workspace(program.workspace_bytes());

@@ -80,7 +80,7 @@ Stage unravel_stage() {
 
 Stage ravel_stage() {
   return {"ravel", "Subscripts to flat indices, exact in int64",
-          ravel_options({"in", "list", "each axis's subscripts; they broadcast", Option::required}, out_option()),
+          ravel_options({"in", "array list", "each axis's subscripts; they broadcast", Option::required}, out_option()),
           with_options<plan_ravel>};
 }
 

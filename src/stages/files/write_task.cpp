@@ -6,7 +6,7 @@
 #include "core/footprint.hpp"
 #include "device/memory.hpp"
 #include "io/write/draft.hpp"
-#include "stages/framework/contiguous.hpp"
+#include "ops/support/contiguous.hpp"
 #include "stages/framework/operation_stage.hpp"
 
 namespace miniapp::stages {
@@ -44,7 +44,8 @@ class PatchWriter : public Accumulator {
 
   void add(const Executor& exec, const Chunk& chunk) override {
     std::vector<Array> arrays;
-    for (const Array& input : chunk.inputs) arrays.push_back(as_contiguous(exec, input, input.dtype, kernels::tuned));
+    for (const Array& input : chunk.inputs)
+      arrays.push_back(ops::as_contiguous(exec, input, input.dtype, kernels::tuned));
     device::read_on_host(exec, arrays, [&](const std::vector<void*>& host) {
       draft_->write(output_, job_->domains[output_], chunk.patch, host, context_.max_scratch_bytes());
     });
@@ -88,7 +89,7 @@ Task write_task(const std::shared_ptr<WriteJob>& job, const std::vector<Array>& 
   };
   task.workspace_bytes = [job, max_bytes = context.max_scratch_bytes()](Variant /*variant*/, const Chunk& chunk) {
     Index bytes = job->is_encoded() ? std::min(4 * chunk.inputs[0].size_bytes() * length(chunk.inputs), max_bytes) : 0;
-    for (const Array& input : chunk.inputs) bytes += contiguous_bytes(input, input.dtype, kernels::tuned);
+    for (const Array& input : chunk.inputs) bytes += ops::contiguous_bytes(input, input.dtype, kernels::tuned);
     return bytes;
   };
   // Encoding is slow, and each separate range of an encoded file must be spooled and joined to its neighbours.

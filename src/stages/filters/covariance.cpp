@@ -35,7 +35,7 @@ Stage covariance_stage() {
   return {
       "covariance",
       "The N x N covariance of N bands over a moving window: rows x cols x 9 for three",
-      {Option("bands", "list", "1 to 8 arrays of one shape, real or complex", Option::required), size_option(),
+      {Option("bands", "array list", "1 to 8 arrays of one shape, real or complex", Option::required), size_option(),
        axes_option(), stride_option(), boundary_option(), fill_option(),
        Option("centered", "bool", "subtract each window's mean").with_default(default_text(defaults.centered)),
        Option("ddof", "integer", "divide by n - ddof").with_default(default_text(defaults.ddof)),

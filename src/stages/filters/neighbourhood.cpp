@@ -34,7 +34,7 @@ void read_neighbourhood(const Options& options, ops::NeighbourhoodOptions& setti
   // The table leaves out one_sided, so that it is not suggested where it has no meaning.
   settings.boundary.is_list = options["boundary"].is_list();
   for (const Node& item : options["boundary"].one_or_more()) {
-    settings.boundary.values.push_back(item.text() == "one_sided" ? ops::BoundaryMode::one_sided
+    settings.boundary.values.push_back(item.text() == "one_sided" ? Boundary::one_sided
                                                                   : item.choice(ops::boundary_choices()));
   }
 }

@@ -57,7 +57,7 @@ Array window_quantiles(const Array& in, ops::WindowOptions settings, const ops::
   Shape shape(cells.shape.begin(), cells.shape.end() - 1);
   std::vector<Axis> axes(cells.axes.begin(), cells.axes.end() - 1);
   q.add_axis(shape, axes);
-  const Array found = quantiles_of(context, {cells, {}, {}, settings.skip_nan, q.values}, {cells.rank() - 1});
+  const Array found = quantiles_of(context, {{cells, {}, {}, settings.skip_nan, q.values}, {cells.rank() - 1}});
   return labelled_like(found.prefix_view(shape), Array::make(found.dtype, shape, axes, in.units));
 }
 

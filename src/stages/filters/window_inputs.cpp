@@ -4,7 +4,7 @@
 
 #include "device/memory.hpp"
 #include "kernels/rearrange/rearrange.hpp"
-#include "stages/framework/contiguous.hpp"
+#include "ops/support/contiguous.hpp"
 
 namespace miniapp::stages {
 
@@ -30,7 +30,7 @@ std::vector<Array> WindowInputs::cells(const Executor& exec, const Chunk& chunk,
     const Array joined = pieces.size() == 1 ? *input : device::temporary(exec, input->dtype, all.shape);
     for (std::size_t p = 0; pieces.size() > 1 && p < pieces.size(); ++p)
       kernels::copy_to_view(exec, input[static_cast<Index>(p)], patch_view(joined, pieces[p].in_cells), variant);
-    arrays.push_back(dtype_ ? as_contiguous(exec, joined, *dtype_, variant) : joined);
+    arrays.push_back(dtype_ ? ops::as_contiguous(exec, joined, *dtype_, variant) : joined);
   }
   return arrays;
 }
@@ -42,7 +42,7 @@ Index WindowInputs::workspace_bytes(const Chunk& chunk, Variant variant) const {
     const Array joined =
         pieces == 1 ? chunk.inputs[i] : Array::make(chunk.inputs[i].dtype, subdomain(chunk).cells.shape);
     if (pieces > 1) bytes += joined.size_bytes() + kernels::rearrange_workspace_bytes(chunk.inputs[i], variant);
-    if (dtype_) bytes += contiguous_bytes(joined, *dtype_, variant);
+    if (dtype_) bytes += ops::contiguous_bytes(joined, *dtype_, variant);
   }
   return bytes;
 }

@@ -36,7 +36,7 @@ class Context {
   const expression::Arrays& arrays() const { return scope_.arrays(); }
   void look_up(const std::string& name) { scope_.look_up(name); }
   void print(const std::string& text) const { scope_.print(text); }
-  const std::string& deck_record() const { return scope_.deck_record; }
+  std::string deck_record() const { return scope_.deck_record(); }
 
   const Budget& budget() const { return scope_.budget; }
   io::Cache& open_files() { return scope_.open_files; }

@@ -69,12 +69,6 @@ double number_of_bits(Index bits) {
   return number;
 }
 
-Array labelled_like(Array array, const Array& labels) {
-  array.axes = labels.axes;
-  array.units = labels.units;
-  return array;
-}
-
 Shape download_integers(const Executor& exec, const Array& array) {
   const Array all = device::temporary(exec, DType::int64, array.shape);
   parallel::Redistribution(array, all).run(exec, kernels::tuned);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "core/slice.hpp"
 #include "stages/framework/stage.hpp"
 
 namespace miniapp::stages {
@@ -20,9 +21,6 @@ Task table_task(const expression::Expression::Table& table);
 // These return a one-dimensional array of the values value(i).
 Array integer_table(Context& context, Index size, const std::function<Index(Index)>& value);
 Array real_table(Context& context, Index size, const std::function<double(Index)>& value);
-
-// Returns a view with the labels and the units of `labels`, which has the same shape.
-Array labelled_like(Array array, const Array& labels);
 
 // Returns all the elements of an integer or bool array on every rank. It is collective.
 Shape download_integers(const Executor& exec, const Array& array);

@@ -31,7 +31,6 @@ class Scope {
 
   Budget budget;
   io::Cache open_files;
-  std::string deck_record;
   // The openPMD offsets that have been read, and whether each was added to its record.
   std::map<std::string, bool> decoded_offsets;
   bool can_be_tighter = false;  // Whether some stage would plan differently if the budget were tight.
@@ -42,6 +41,9 @@ class Scope {
   virtual const expression::Arrays& arrays() const = 0;
   virtual void look_up(const std::string& name) = 0;
   virtual void bind(const std::string& name, const Array& array) = 0;
+
+  // Returns the deck as YAML, with the overrides in its params.
+  virtual std::string deck_record() const = 0;
 
   // Context describes these.
   using HelperPlan = std::function<Tasks(Context&)>;

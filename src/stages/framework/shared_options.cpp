@@ -13,14 +13,14 @@ Option ddof_option(Index default_value) {
       .with_default(default_text(default_value));
 }
 
-Option order_option(ops::Order default_value) {
+Option order_option(Order default_value) {
   return Option("order", "name", "C: the last axis is the fastest; F: the first is, as in Fortran")
       .one_of(ops::order_choices())
       .with_default(ops::order_choices().name_of(default_value));
 }
 
 bool is_fortran_order(const Options& options) {
-  return options.choice("order", ops::order_choices()) == ops::Order::fortran;
+  return options.choice("order", ops::order_choices()) == Order::fortran;
 }
 
 Option out_option() { return {"out", "name", "of the result", Option::required}; }

@@ -22,7 +22,7 @@ DType dtype_of(const Options& options);
 Option ddof_option(Index default_value);
 
 // The option `order`, which is C or F.
-Option order_option(ops::Order default_value);
+Option order_option(Order default_value);
 bool is_fortran_order(const Options& options);
 
 // The option `out` of a stage with one result.

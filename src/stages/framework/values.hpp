@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "ops/support/axes.hpp"
-#include "ops/support/per_axis.hpp"
 #include "stages/framework/stage.hpp"
 
 namespace miniapp::stages {
@@ -29,7 +28,7 @@ void read_value(const Node& node, std::vector<T>& values, const Table&... table)
 }
 
 template <class T, class... Table>
-void read_value(const Node& node, ops::PerAxis<T>& value, const Table&... table) {
+void read_value(const Node& node, PerAxis<T>& value, const Table&... table) {
   read_value(node, value.values, table...);
   value.is_list = node.is_list();
 }

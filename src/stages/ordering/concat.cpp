@@ -119,7 +119,7 @@ Array concatenated(Context& context, const std::vector<Array>& parts, std::size_
 Stage concat_stage() {
   return {"concat",
           "Arrays end to end along an axis that they have, as numpy.concatenate",
-          {Option("in", "list", "the arrays", Option::required),
+          {Option("in", "array list", "the arrays", Option::required),
            Option("axis", "axis", "to join along").with_default("0"), out_option()},
           with_options<plan_concat>};
 }

@@ -157,7 +157,7 @@ Task grid_task(const SharedBin& op, Binning job, const Decomposition& grid, Cont
   // the grid once for each chunk.
   task.overhead = [=](const Patch& patch) {
     const auto grid_bytes = static_cast<double>(job.cells()) * static_cast<double>(kernels::record_bytes(job));
-    const bool goes_through_grid = job.shape_function != kernels::ShapeFunction::ngp
+    const bool goes_through_grid = job.shape_function != ShapeFunction::ngp
                                        ? device::is_gpu
                                        : job.values.size() > 1 || job.wants(BinStatistic::var) ||
                                              job.wants(BinStatistic::std) || job.wants(BinStatistic::covariance);

@@ -5,8 +5,8 @@
 #include "device/memory.hpp"
 #include "kernels/rearrange/rearrange.hpp"
 #include "ops/particles/sample.hpp"
+#include "ops/support/contiguous.hpp"
 #include "parallel/algorithms/sample.hpp"
-#include "stages/framework/contiguous.hpp"
 #include "stages/framework/operation_stage.hpp"
 
 namespace miniapp::stages {
@@ -14,9 +14,9 @@ namespace {
 
 // A point that is sent to another rank is located there by its subscript alone. For tsc that would give other weights
 // at the seam of a periodic axis whose first and last cells differ in width.
-bool can_send_points(const Axis& labels, Index cells, kernels::ShapeFunction method) {
+bool can_send_points(const Axis& labels, Index cells, ShapeFunction method) {
   const std::optional<Coordinates>& given = labels.coordinates;
-  if (method != kernels::ShapeFunction::tsc || !labels.periodic || !given || !given->bounds) return true;
+  if (method != ShapeFunction::tsc || !labels.periodic || !given || !given->bounds) return true;
   if (!*given->known) return false;
   const auto is_centred = [&, half = std::abs(given->at(0) - given->bounds(0)[0])](Index cell, std::size_t side) {
     return std::abs(std::abs(given->at(cell) - given->bounds(cell)[side]) - half) <= 1e-9 * half;
@@ -79,7 +79,7 @@ Task partial_sample_task(const SharedSample& op, const std::vector<Array>& at, c
     return samples;
   };
   task.map = [=](const Executor& exec, Variant variant, const Chunk& chunk) {
-    const kernels::Sampling job = job_for(chunk, as_contiguous(exec, chunk.inputs.back(), out.dtype, variant));
+    const kernels::Sampling job = job_for(chunk, ops::as_contiguous(exec, chunk.inputs.back(), out.dtype, variant));
     device::allocate(exec, *job.result.buffer);
     const Index outside = ops::SampleOp::run(exec, job, variant);
     kernels::rearrange(exec, in_result_order(job.result), chunk.outputs[0], variant);
@@ -91,7 +91,7 @@ Task partial_sample_task(const SharedSample& op, const std::vector<Array>& at, c
   };
   task.workspace_bytes = [=](Variant variant, const Chunk& chunk) {
     const kernels::Sampling job = job_for(chunk, Array::make(out.dtype, chunk.inputs.back().shape, op->grid().axes));
-    return contiguous_bytes(chunk.inputs.back(), out.dtype, variant) + job.result.size_bytes() +
+    return ops::contiguous_bytes(chunk.inputs.back(), out.dtype, variant) + job.result.size_bytes() +
            std::max(kernels::workspace_bytes(job),
                     kernels::rearrange_workspace_bytes(in_result_order(job.result), variant));
   };
@@ -150,21 +150,21 @@ Tasks plan_sample(const Options& options, Context& context) {
 
 Stage sample_stage() {
   const ops::SampleOptions defaults;
-  return {
-      "sample",
-      "A grid's values at points: the adjoint of bin",
-      {Option("in", "array", "the grid", Option::required),
-       Option("at", "list", "the points' coordinates, or indices where the grid has none: an array for each of axes",
-              Option::required),
-       Option("axes", "list",
-              "the axes that the points address, all but component axes by default; the others are kept"),
-       Option("method", "name", "from 1 (ngp, nearest), 2 (cic, linear) or 3 (tsc) cells an axis")
-           .one_of(ops::sample_method_choices())
-           .with_default(ops::sample_method_choices().name_of(defaults.method)),
-       Option("fill", "number", "the result beyond the grid; unless it is given, a warning counts such points")
-           .with_default("nan"),
-       out_option()},
-      with_options<plan_sample>};
+  return {"sample",
+          "A grid's values at points: the adjoint of bin",
+          {Option("in", "array", "the grid", Option::required),
+           Option("at", "array list",
+                  "the points' coordinates, or indices where the grid has none: an array for each of axes",
+                  Option::required),
+           Option("axes", "list",
+                  "the axes that the points address, all but component axes by default; the others are kept"),
+           Option("method", "name", "from 1 (ngp, nearest), 2 (cic, linear) or 3 (tsc) cells an axis")
+               .one_of(ops::sample_method_choices())
+               .with_default(ops::sample_method_choices().name_of(defaults.method)),
+           Option("fill", "number", "the result beyond the grid; unless it is given, a warning counts such points")
+               .with_default("nan"),
+           out_option()},
+          with_options<plan_sample>};
 }
 
 }  // namespace miniapp::stages

@@ -16,8 +16,8 @@
 namespace miniapp::stages {
 namespace {
 
-const Choices<kernels::ShapeFunction> window_choices{
-    {"ngp", kernels::ShapeFunction::ngp}, {"cic", kernels::ShapeFunction::cic}, {"tsc", kernels::ShapeFunction::tsc}};
+const Choices<ShapeFunction> window_choices{
+    {"ngp", ShapeFunction::ngp}, {"cic", ShapeFunction::cic}, {"tsc", ShapeFunction::tsc}};
 const Choices<bool> is_power_choices{{"power", true}, {"modes", false}};
 
 const char* spectrum_result_help(bool is_power) {

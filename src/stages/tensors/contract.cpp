@@ -201,7 +201,7 @@ Stage contract_stage() {
       "Sums of products of any number of arrays, as numpy.einsum",
       {Option("spec", "text", "a letter for each axis, as in \"abcdefg,efg->abcd\"; those not in the result are summed",
               Option::required),
-       Option("in", "list", "the operands", Option::required), out_option()},
+       Option("in", "array list", "the operands", Option::required), out_option()},
       with_options<plan_contract>};
 }
 

@@ -44,7 +44,7 @@ Tasks plan_group(const Options& options, Context& context) {
   const std::pair<Groups, Axis> found = find_groups(options["by"], in, axis, context);
   const Groups& groups = found.first;
 
-  Combiner combiner;
+  ops::Combiner combiner;
   combiner.fold = [&](const Array& values, const std::vector<kernels::Statistic>& statistics, bool skip_nan,
                       Index ddof) {
     std::vector<Array> results = fold_groups(context, groups, values, statistics, skip_nan, ddof);
@@ -59,10 +59,10 @@ Tasks plan_group(const Options& options, Context& context) {
     return results;
   };
   combiner.spread = [&](const Array& results) { return taken(context, results, axis, groups.of_cells, false); };
-  combiner.quantiles = [&](QuantileRequest request) {
+  combiner.quantiles = [&](ops::QuantileRequest request) {
     request.groups = groups.of_cells;
     request.group_count = groups.count;
-    return moved_axis(quantiles_of(context, request, {axis}), in.rank() - 1, axis);
+    return moved_axis(quantiles_of(context, {request, {axis}}), in.rank() - 1, axis);
   };
   combiner.shape = in.shape;
   combiner.shape[axis] = groups.count;

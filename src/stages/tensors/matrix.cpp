@@ -7,13 +7,12 @@
 namespace miniapp::stages {
 namespace {
 
-const char* matrix_result_help(kernels::MatrixResult kind) {
+const char* matrix_result_help(MatrixResult kind) {
   switch (kind) {
-    case kernels::MatrixResult::trace: return "the sum of the diagonal";
-    case kernels::MatrixResult::determinant: return "by elimination with pivoting";
-    case kernels::MatrixResult::inverse: return "NaN where the matrix is singular";
-    case kernels::MatrixResult::eigenvalues:
-      return "of symmetric or Hermitian matrices, ascending, on a component axis";
+    case MatrixResult::trace: return "the sum of the diagonal";
+    case MatrixResult::determinant: return "by elimination with pivoting";
+    case MatrixResult::inverse: return "NaN where the matrix is singular";
+    case MatrixResult::eigenvalues: return "of symmetric or Hermitian matrices, ascending, on a component axis";
     default: return "shaped like the input: column k belongs to eigenvalue k";
   }
 }
@@ -31,8 +30,8 @@ Tasks plan_matrix(const Options& options, Context& context) {
   task.map = [op](const Executor& exec, Variant variant, const Chunk& chunk) {
     return ops::MatrixOp::run(exec, op->job(chunk.inputs[0], chunk.outputs), variant);
   };
-  const auto needs_symmetry = [](kernels::MatrixResult kind) {
-    return kind == kernels::MatrixResult::eigenvalues || kind == kernels::MatrixResult::eigenvectors;
+  const auto needs_symmetry = [](MatrixResult kind) {
+    return kind == MatrixResult::eigenvalues || kind == MatrixResult::eigenvectors;
   };
   if (std::any_of(settings.out.begin(), settings.out.end(), needs_symmetry))
     task.report_count = [op](Index asymmetric) { op->refuse_asymmetric(asymmetric); };

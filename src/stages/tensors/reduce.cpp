@@ -136,27 +136,14 @@ Tasks plan_reduce(const Options& options, Context& context) {
   const ops::SummaryOp op(in, layout.reduced_axes(), wanted, context.deferred());
 
   std::vector<Node> names;
-  for (std::size_t i = 0; i < wanted.out.size(); ++i) {
-    if (const auto statistic = ops::statistic_of(wanted.out[i])) settings.out.push_back(*statistic);
-    names.push_back(result_name(options, i));
-  }
-  if (settings.out.size() == names.size() && !wanted.where && !wanted.weight)
+  for (std::size_t i = 0; i < wanted.out.size(); ++i) names.push_back(result_name(options, i));
+  if (const auto statistics = ops::plain_statistics(wanted)) {
+    settings.out = *statistics;
     return {reduce_task(in, settings, names, context)};
-
-  ops::AxisList positions;
-  for (const std::size_t axis : layout.reduced_axes()) positions.push_back(std::to_string(axis));
-  Combiner combiner;
-  combiner.fold = [&](const Array& values, const std::vector<kernels::Statistic>& statistics, bool skip_nan,
-                      Index ddof) {
-    return reduced(context, values, {positions, true, skip_nan, ddof, statistics});
-  };
-  combiner.spread = [](const Array& results) { return results; };
-  combiner.quantiles = [&](const QuantileRequest& request) {
-    return quantiles_of(context, request, layout.reduced_axes());
-  };
-  combiner.terms = layout.terms();
-  combiner.shape = layout.shape();
-  combiner.axes = layout.axes();
+  }
+  const ops::Combiner combiner = ops::reduce_combiner(
+      layout, [&](const Array& values, const ops::ReduceOptions& step) { return reduced(context, values, step); },
+      [&](const ops::QuantilesOp& step) { return quantiles_of(context, step); });
   plan_summaries(options, op, combiner, context);
   return {};
 }

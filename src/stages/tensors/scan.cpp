@@ -2,20 +2,14 @@
 // the total of the earlier blocks, which a first pass has found.
 #include "stages/tensors/scan.hpp"
 
-#include "core/slice.hpp"
 #include "ops/support/statistics.hpp"
+#include "ops/tensors/scan.hpp"
 #include "stages/framework/helpers.hpp"
 #include "stages/framework/operation_stage.hpp"
 #include "stages/tensors/statistics.hpp"
 
 namespace miniapp::stages {
 namespace {
-
-constexpr Index scan_block = 8192;
-constexpr Index max_unblocked_cells = 4 * scan_block;
-
-const Choices<kernels::Statistic> scan_result_choices{
-    {"sum", kernels::Statistic::sum}, {"min", kernels::Statistic::min}, {"max", kernels::Statistic::max}};
 
 const char* scan_result_help(kernels::Statistic statistic) {
   return statistic == kernels::Statistic::sum ? "as numpy.cumsum, but accumulated in int64 or in double precision"
@@ -44,8 +38,7 @@ Task scan_task(const kernels::Scan& job, const Array& out) {
     part.in = chunk.inputs[0];
     if (job.carries) part.carries = chunk.inputs[1];
     part.out = chunk.outputs[0];
-    if (kernels::scan(exec, part, variant))
-      throw data_error("a running sum overflows int64; cast the input first, as in float64(u)");
+    ops::ScanOp::run(exec, part, variant);
     return Index{0};
   };
   task.workspace_bytes = fixed_workspace(kernels::scan_workspace_bytes);
@@ -58,58 +51,46 @@ Task scan_task(const kernels::Scan& job, const Array& out) {
 }
 
 // The totals of blocks are held whole. Otherwise each chunk of their scan would read all the earlier blocks again.
-Array scanned(Context& context, kernels::Scan job, DType dtype, bool is_of_totals = false) {
-  const Index extent = job.in.shape[job.axis];
-  job.block = extent > max_unblocked_cells ? scan_block : std::max<Index>(extent, 1);
-  if (job.block < extent) {
-    kernels::Scan of_totals = job;
-    of_totals.in = block_totals(context, job);
-    of_totals.skip_nan = job.skip_nan && job.statistic != kernels::Statistic::sum;
-    job.carries = scanned(context, of_totals, of_totals.in.dtype, true);
-  }
-  return helper_array(context, Array::make(dtype, job.in.shape), [&](Context& /*helper*/, const Array& out) {
-    Task task = scan_task(job, out);
-    if (is_of_totals) task.whole_inputs.push_back(job.in);
-    return task;
-  });
+ops::ScanOp::Step step_as_helper(Context& context) {
+  return [&context](const kernels::Scan& job, const Array& like, bool is_of_totals) {
+    return helper_array(context, like, [&](Context& /*helper*/, const Array& out) {
+      Task task = scan_task(job, out);
+      if (is_of_totals) task.whole_inputs.push_back(job.in);
+      return task;
+    });
+  };
 }
 
 Tasks plan_scan(const Options& options, Context& context) {
   const Array in = context.input(options["in"]);
-  kernels::Scan job;
-  job.axis = axis_of(options["axis"], in);
-  job.skip_nan = options["skip_nan"].boolean();
-  const auto in_direction = [&](const Array& array) {
-    return options["reverse"].boolean() ? reversed_axis(array, job.axis) : array;
-  };
-  job.in = in_direction(unlabelled(in));
-  const std::vector<kernels::Statistic> kinds = read_result_kinds(options, scan_result_choices);
-  for (std::size_t i = 0; i < kinds.size(); ++i) {
-    job.statistic = kinds[i];
-    const Array like = ops::statistic_result(kinds[i], in, in.shape, in.axes);
-    const DType dtype = kinds[i] == kernels::Statistic::sum && !is_inexact(in.dtype) ? DType::int64 : like.dtype;
-    context.helper_result(result_name(options, i), labelled_like(in_direction(scanned(context, job, dtype)), like));
+  ops::ScanOptions settings;
+  read_option(options, "axis", settings.axis);
+  read_option(options, "reverse", settings.reverse);
+  read_option(options, "skip_nan", settings.skip_nan);
+  settings.out = read_result_kinds(options, ops::scan_result_choices());
+  const ops::ScanOp op(in, settings);
+  for (std::size_t i = 0; i < settings.out.size(); ++i) {
+    const Array result = op.in_direction(op.compose(i, step_as_helper(context)));
+    context.helper_result(result_name(options, i), labelled_like(result, op.result(i)));
   }
   return {};
 }
 
 }  // namespace
 
-Array block_totals(Context& context, kernels::Scan job) {
-  job.totals_only = true;
-  Shape shape = job.in.shape;
-  shape[job.axis] = (shape[job.axis] + job.block - 1) / job.block;
-  return helper_array(context, Array::make(kernels::accumulator_dtype(job.in.dtype), shape),
-                      [&](Context& /*helper*/, const Array& out) { return scan_task(job, out); });
+Array block_totals(Context& context, const kernels::Scan& job) {
+  return ops::ScanOp::block_totals(job, step_as_helper(context));
 }
 
 Stage scan_stage() {
+  const ops::ScanOptions defaults;
   return {
       "scan",
       "Running sums, minima and maxima along one axis",
-      {Option("in", "array", "the values", Option::required), Option("axis", "axis", "to run along").with_default("0"),
-       Option("reverse", "bool", "run from the last cell to the first").with_default("false"), skip_nan_option(false),
-       out_option(scan_result_choices, scan_result_help)},
+      {Option("in", "array", "the values", Option::required),
+       Option("axis", "axis", "to run along").with_default(defaults.axis),
+       Option("reverse", "bool", "run from the last cell to the first").with_default(default_text(defaults.reverse)),
+       skip_nan_option(defaults.skip_nan), out_option(ops::scan_result_choices(), scan_result_help)},
       with_options<plan_scan>};
 }
 

@@ -7,6 +7,6 @@
 namespace miniapp::stages {
 
 // Plans a helper that gives the total of each block of job.in. The job needs no other array.
-Array block_totals(Context& context, kernels::Scan job);
+Array block_totals(Context& context, const kernels::Scan& job);
 
 }  // namespace miniapp::stages

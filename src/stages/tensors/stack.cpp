@@ -39,7 +39,7 @@ Stage stack_stage() {
   const ops::StackOptions defaults;
   return {"stack",
           "Arrays of one shape side by side on a new axis, as numpy.stack",
-          {Option("in", "list", "the arrays", Option::required),
+          {Option("in", "array list", "the arrays", Option::required),
            Option("axis", "integer", "where the new axis goes; -1 makes it a component axis")
                .with_default(default_text(defaults.axis)),
            Option("name", "name", "of the new axis"), out_option()},

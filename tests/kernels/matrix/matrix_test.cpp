@@ -7,8 +7,6 @@
 namespace miniapp::test {
 namespace {
 
-using kernels::MatrixResult;
-
 // One n x n matrix in C order.
 struct SquareMatrix {
   std::size_t n;

@@ -12,7 +12,6 @@ namespace {
 
 using kernels::Binning;
 using kernels::BinStatistic;
-using kernels::ShapeFunction;
 
 // Returns the weight of a cell whose centre is `d` cells from the point.
 double textbook_weight(ShapeFunction shape_function, double d) {

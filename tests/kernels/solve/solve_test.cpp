@@ -9,8 +9,6 @@
 namespace miniapp::test {
 namespace {
 
-using kernels::BoundaryCondition;
-using kernels::Equation;
 using kernels::SolveAxis;
 using SolveAxes = std::vector<SolveAxis>;
 

@@ -8,7 +8,7 @@ namespace {
 class SubscriptOps : public OperationTest {};
 
 TEST_F(SubscriptOps, RavelInvertsUnravelInFortranOrder) {
-  const ops::RavelOptions options{{4, 3}, ops::Order::fortran, 1, {}};
+  const ops::RavelOptions options{{4, 3}, Order::fortran, 1, {}};
   const Array flat = input({1, 6, 12}, {3}, {"n"}, DType::int64);
   const ops::UnravelOp unravel_op({"flat", flat}, options);
   const std::vector<Array> subscripts{allocated(unravel_op.result()), allocated(unravel_op.result())};

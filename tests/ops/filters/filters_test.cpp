@@ -17,7 +17,7 @@ TEST_F(FilterOps, CovarianceHasAComponentForEachPairOfBands) {
   ops::CovarianceOptions options;
   options.size = {2};
   options.stride = {2};
-  options.boundary = {ops::BoundaryMode::valid};
+  options.boundary = {Boundary::valid};
   options.ddof = 1;
   const ops::CovarianceOp op(bands, options, deferred);
   const Array out = allocated(op.result());
@@ -42,7 +42,7 @@ TEST_F(FilterOps, ADerivativeWaitsForItsCoordinates) {
   const auto known = std::make_shared<bool>(false);
   u.axes[0].coordinates.emplace(Coordinates::uniform(0, 0.5)).known = known;
   ops::StencilOptions options;
-  options.kernel = ops::StencilKernel::derivative;
+  options.kernel = StencilKernel::derivative;
   const ops::StencilOp op(u, options, deferred);
   const Array out = allocated(op.result());
   *known = true;

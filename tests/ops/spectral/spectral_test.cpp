@@ -23,7 +23,7 @@ TEST_F(SpectralOps, FftLabelsItsFrequencies) {
 TEST_F(SpectralOps, SolveInvertsTheLaplacian) {
   const Array source = input({-2, -2, -2}, {3}, {"x"});
   ops::SolveOptions options;
-  options.boundary = {kernels::BoundaryCondition::dirichlet};
+  options.boundary = {BoundaryCondition::dirichlet};
   const ops::SolveOp op(source, options, deferred);
   const Array out = allocated(op.result());
   ops::SolveOp::run(exec, op.job(source, out), kernels::tuned);

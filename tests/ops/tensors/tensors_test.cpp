@@ -68,7 +68,7 @@ TEST_F(TensorOps, ContractGivesRepeatedAxesDistinctNames) {
 
 TEST_F(TensorOps, MatrixTakesFlatMatrices) {
   const Array in = input({1, 2, 3, 4}, {1, 4}, {"x", ""});
-  const ops::MatrixOptions options{{kernels::MatrixResult::determinant}};
+  const ops::MatrixOptions options{{MatrixResult::determinant}};
   const ops::MatrixOp op(in, options);
   const Array out = allocated(op.result(0));
   EXPECT_EQ(describe(out), "(x: 1) float64");

@@ -1,10 +1,10 @@
-#include "stages/framework/contiguous.hpp"
+#include "ops/support/contiguous.hpp"
 
 #include "device/memory.hpp"
 #include "kernels/expression/program.hpp"
 #include "kernels/rearrange/rearrange.hpp"
 
-namespace miniapp::stages {
+namespace miniapp::ops {
 
 Array as_contiguous(const Executor& exec, const Array& view, DType dtype, kernels::Variant variant) {
   if (view.is_contiguous() && view.dtype == dtype) return view.prefix_view(view.shape);
@@ -19,4 +19,4 @@ Index contiguous_bytes(const Array& view, DType dtype, kernels::Variant variant)
          (view.dtype == dtype ? kernels::rearrange_workspace_bytes(view, variant) : kernels::copy_workspace_bytes);
 }
 
-}  // namespace miniapp::stages
+}  // namespace miniapp::ops
