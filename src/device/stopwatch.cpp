@@ -7,6 +7,7 @@ namespace miniapp::device {
 #ifdef MINIAPP_GPU
 
 void Stopwatch::lap(double* seconds) {
+  if (!is_running_) return;
   pending_.emplace_back(record_event(space(exec_)), seconds);
   add_completed_laps();
 }
@@ -24,6 +25,7 @@ void Stopwatch::add_completed_laps() {
 #else
 
 void Stopwatch::lap(double* seconds) {
+  if (!is_running_) return;
   const std::chrono::steady_clock::time_point start = std::exchange(previous_, std::chrono::steady_clock::now());
   if (seconds != nullptr) *seconds += std::chrono::duration<double>(previous_ - start).count();
 }

@@ -28,6 +28,7 @@ struct Settings {
   // The borrowed arrays that exist before the first stage, and the names of those that are wanted after the last.
   std::vector<ops::NamedArray> inputs;
   std::vector<std::string> outputs;
+  bool times_stages = true;
   std::optional<MemoryLimit> available_memory;  // If this is not given, the plan asks the system.
   // This is called wherever the run can stop, and stops it by throwing anything but an Error.
   std::function<void()> check_interrupt = [] {};

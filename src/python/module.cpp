@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <atomic>
+#include <chrono>
 
 #include "core/version.hpp"
 #include "deck/yaml.hpp"
@@ -23,6 +24,8 @@ nb::object text_of(const std::string& bytes) {
   return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
 }
 
+using Clock = std::chrono::steady_clock;
+
 // Kokkos and the memory pool. Kokkos 3.4 works only on the thread that initialised it, so one thread makes and destroys
 // the session, and runs all the jobs.
 class Session {
@@ -36,23 +39,25 @@ class Session {
 
   const Executor& exec() const { return exec_.value(); }
 
-  // Asking the system for the host's limit takes longer than a small job, so its answer is kept until trim().
-  pipeline::MemoryLimit available_memory() {
-    if (!limit_ || device::is_gpu) limit_ = pipeline::device_memory_limit();
-    return {limit_->bytes + (device::is_gpu ? exec().pool().cached_bytes() : 0), limit_->source};
+  // Asking the system takes as long as a small job, so its answer serves for a tenth of a second.
+  const pipeline::MemoryLimit& available_memory() {
+    const Clock::time_point now = Clock::now();
+    if (now - asked_at_ < std::chrono::milliseconds(100)) return limit_;
+    asked_at_ = now;
+    limit_ = pipeline::device_memory_limit();
+    if (device::is_gpu) limit_.bytes += exec().pool().cached_bytes();
+    return limit_;
   }
 
   // Returns the memory of freed results, which is otherwise kept for the next ones, to the system.
-  void trim() {
-    exec().pool().reset_peak();
-    limit_.reset();
-  }
+  void trim() const { exec().pool().reset_peak(); }
 
  private:
   device::Runtime runtime_;
   Progress progress_;
   std::optional<Executor> exec_;
-  std::optional<pipeline::MemoryLimit> limit_;
+  pipeline::MemoryLimit limit_{};
+  Clock::time_point asked_at_;
 };
 
 struct Cancelled {};
@@ -75,6 +80,7 @@ class Job {
       if (!is_on_host(array)) gpu_ = array.device_id();
     }
     settings_.outputs = std::move(outputs);
+    settings_.times_stages = false;
     settings_.check_interrupt = [this] {
       if (is_cancelled_) throw Cancelled();
     };

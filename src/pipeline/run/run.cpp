@@ -10,7 +10,7 @@ class PlanRunner : public SegmentRunner {
  public:
   PlanRunner(const Executor& exec, const Settings& settings, CheckpointManager& checkpoints,
              const RunObserver& observer)
-      : stopwatch_(exec), shared_{exec, settings, stopwatch_, checkpoints, observer} {}
+      : stopwatch_(exec, settings.times_stages), shared_{exec, settings, stopwatch_, checkpoints, observer} {}
 
   const Executor& executor() const override { return shared_.exec; }
   void start_loop(const std::string& name) override { shared_.observer.on_start(name); }
