@@ -55,17 +55,20 @@ def main() -> int:
         unit = database / f"{folder}{'_kokkos' if '-DKOKKOS_DEPENDENCE' in entry['command'] else ''}.cpp"
         units.setdefault(unit, []).extend(sources)
         flags.setdefault(unit, []).extend(re.findall(FLAG, entry["command"]))
-    commands = []
+        flags[unit].append(f'-I"{sources[0].parent}"' if parts[0] == "examples" else "")
     for unit, sources in units.items():
         unit.write_bytes(b"".join(source.read_bytes() for source in sources))
-        command = " ".join(["c++", *dict.fromkeys(flags[unit]), "-c", f'"{unit}"'])
-        commands.append({"directory": str(build), "file": str(unit), "command": command})
-    (database / "compile_commands.json").write_text(json.dumps(commands))
 
-    # A source that this build leaves out is checked alone, and clang-tidy borrows the flags of a batch for it.
+    # A source that this build leaves out is checked alone, with the flags of the other sources.
     tracked = subprocess.check_output(["git", "ls-files", "*.cpp"], cwd=ROOT, text=True).splitlines()  # noqa: S607
     built = {source.resolve() for sources in units.values() for source in sources}
     units |= {ROOT / name: [ROOT / name] for name in tracked if ROOT / name not in built}
+
+    commands = []
+    for unit in units:
+        command = " ".join(["c++", *dict.fromkeys(flags.get(unit, flags[database / "src.cpp"])), "-c", f'"{unit}"'])
+        commands.append({"directory": str(build), "file": str(unit), "command": command})
+    (database / "compile_commands.json").write_text(json.dumps(commands))
 
     largest_first = sorted(units, key=lambda unit: -unit.stat().st_size)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -30,8 +30,8 @@ struct Jobs {
   // Returns a View of random numbers from 0 up to `scale`.
   template <class DataType, class... Extents>
   Kokkos::View<DataType, Layout, Space> random(double scale, Extents... extents) const {
-    const Kokkos::View<DataType, Layout, Space> view(Kokkos::view_alloc(Kokkos::WithoutInitializing, "values"),
-                                                     static_cast<std::size_t>(extents)...);
+    Kokkos::View<DataType, Layout, Space> view(Kokkos::view_alloc(Kokkos::WithoutInitializing, "values"),
+                                               static_cast<std::size_t>(extents)...);
     using Value = typename decltype(view)::value_type;
     void* pages = view.data();
     std::size_t bytes = view.span() * sizeof(Value);

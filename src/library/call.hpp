@@ -57,12 +57,15 @@ const std::string& name_of(Statistic statistic);
 // Returns the position of a name among those that an operation has in `out`, and refuses any other name.
 std::size_t find_result(const std::vector<std::string>& names, const std::string& name);
 
-// Returns what an operation calls each of the statistics. Refuses an empty list, and a statistic that is given twice.
+// Refuses an empty list of results, and one that has a name twice.
 void require_distinct(std::vector<std::string> names);
+
+// Returns what an operation calls each of the statistics, after both of those checks.
 template <class Kind>
 std::vector<Kind> kinds_of(const std::vector<Statistic>& statistics, const Choices<Kind>& choices) {
   std::vector<std::string> names;
   std::vector<Kind> kinds;
+  kinds.reserve(statistics.size());
   for (const Statistic statistic : statistics)
     kinds.push_back(choices.value(find_result(choices.names(), names.emplace_back(name_of(statistic)))));
   require_distinct(names);

@@ -218,6 +218,7 @@ Index sample(const Workspace& space, const detail::In<detail::of_sample>& in,
     }
     call.deferred.run(call.exec);
     std::vector<Array> coordinates;
+    coordinates.reserve(points.size());
     for (const ops::NamedArray& axis : points) coordinates.push_back(broadcast_to(axis.array, op.points_shape()));
     const Array cells = ops::as_contiguous(call.exec, op.grid(), like.dtype, kernels::tuned);
     outside_grid =

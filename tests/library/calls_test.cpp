@@ -13,7 +13,7 @@ using DeviceView = Kokkos::View<DataType, ExecutionSpace>;
 
 template <class T>
 DeviceView<T*> view_with(const std::vector<T>& values) {
-  const DeviceView<T*> view("values", values.size());
+  DeviceView<T*> view("values", values.size());
   Kokkos::deep_copy(view, Kokkos::View<const T*, Kokkos::HostSpace>(values.data(), values.size()));
   return view;
 }
