@@ -125,13 +125,13 @@ class InverseLaplacian {
 
   void add_transform(std::vector<Step>& steps, int axis, bool inverse) const {
     if (!shares_.is_transformed(axis)) return;
-    steps.emplace_back([=](const Array& from, const Array& to) {
+    steps.emplace_back([this, axis, inverse](const Array& from, const Array& to) {
       axes_[to_size(axis)].transform(exec_, from, to, shares_.lines(axis), inverse);
     });
   }
 
   Step transposition(Index rows, Index columns) const {
-    return [=](const Array& from, const Array& to) {
+    return [this, rows, columns](const Array& from, const Array& to) {
       rearrange(exec_, transposed(flat_view(from, 0, {rows, columns})), flat_view(to, 0, {columns, rows}), variant_);
     };
   }
@@ -161,7 +161,7 @@ class InverseLaplacian {
     const Index column_cells = shares_.lines(0) * grid.cells(0);
     std::vector<Step> steps{transposition(grid.axes[0].num_owned, grid.plane_size())};
     for (const int a : {1, 2}) add_transform(steps, a, false);
-    steps.emplace_back([=](const Array& from, const Array& to) {
+    steps.emplace_back([this, size, column_cells](const Array& from, const Array& to) {
       slabs_->gather_columns(exec_, flat_view(from, 0, {size}), slabs_->rank_offsets, flat_view(to, 0, {column_cells}),
                              shares_.column_offsets);
     });
@@ -169,7 +169,7 @@ class InverseLaplacian {
     then_divide(steps, [this](const Array& modes) { divide_columns(exec_, shares_, divide_, modes); });
     steps.push_back(transposition(shares_.lines(0), grid.cells(0)));
     add_transform(steps, 0, true);
-    steps.emplace_back([=](const Array& from, const Array& to) {
+    steps.emplace_back([this, size, column_cells](const Array& from, const Array& to) {
       slabs_->gather_columns(exec_, flat_view(from, 0, {column_cells}), shares_.column_offsets,
                              flat_view(to, 0, {size}), slabs_->rank_offsets);
     });
