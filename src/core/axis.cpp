@@ -68,6 +68,10 @@ Axis Axis::sliced(Index extent, Index first, Index step, Index count) const {
   Axis result = *this;
   const bool is_longitude = coordinates && coordinates->units.is_longitude();
   result.periodic = periodic && (count == extent || (is_longitude && count * std::abs(step) == extent));
+  for (AuxiliaryLink& link : result.auxiliaries) {
+    link.first += first * link.step;
+    link.step *= count > 1 ? step : 1;
+  }
   if (!coordinates || (first == 0 && step == 1 && count == extent)) return result;
   Coordinates& part = result.coordinates.emplace(strided_coordinates(*coordinates, first, step));
   part.dual.reset();
@@ -80,6 +84,7 @@ Axis Axis::sliced(Index extent, Index first, Index step, Index count) const {
 
 Axis Axis::coarsened(Index extent, Index size) const {
   Axis result = sliced(extent, 0, size, extent / size);
+  if (size > 1) result.auxiliaries.clear();
   if (!coordinates || !result.coordinates || size == 1) return result;
   Coordinates& blocks = *result.coordinates;
   blocks.dtype = DType::float64;
@@ -99,6 +104,16 @@ Axis Axis::coarsened(Index extent, Index size) const {
     return first[0] <= first[1] ? std::array{low, high} : std::array{high, low};
   };
   return result;
+}
+
+SharedAttributes grid_mapping_of(const std::vector<Axis>& axes) {
+  SharedAttributes first;
+  for (const Axis& axis : axes) {
+    SharedAttributes mapping = axis.coordinates ? axis.coordinates->units.grid_mapping : nullptr;
+    if (first && mapping && *first == *mapping) return mapping;
+    if (mapping) first = mapping;
+  }
+  return nullptr;
 }
 
 bool same_axis_name(const std::string& a, const std::string& b) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/auxiliary.hpp"
 #include "core/dtype.hpp"
 #include "core/units.hpp"
 
@@ -67,6 +68,7 @@ struct Axis {
   std::optional<Coordinates> coordinates;
   bool periodic = false;
   bool component = false;
+  std::vector<AuxiliaryLink> auxiliaries = {};
 
   // Returns the labels of the `count` cells first, first + step, ... of this axis, which has `extent` cells.
   Axis sliced(Index extent, Index first, Index step, Index count) const;
@@ -75,6 +77,9 @@ struct Axis {
   // coordinates, and its bounds span theirs.
   Axis coarsened(Index extent, Index size) const;
 };
+
+// Returns the grid mapping that two of the axes have, or null if there is none.
+SharedAttributes grid_mapping_of(const std::vector<Axis>& axes);
 
 // Returns whether two names are equal, or both mean latitude ("lat", "latitude") or longitude ("lon", "longitude").
 bool same_axis_name(const std::string& a, const std::string& b);

@@ -38,6 +38,9 @@ void BroadcastFrame::include(const Array& array) {
     if (shape[to] > 1 && axis.coordinates && given.coordinates)
       pairs.push_back({describe(axis, to), shape[to], *axis.coordinates, *given.coordinates});
     if (!axis.coordinates) axis.coordinates = given.coordinates;
+    if (axis.coordinates && given.coordinates && !axis.coordinates->units.grid_mapping)
+      axis.coordinates->units.grid_mapping = given.coordinates->units.grid_mapping;
+    merge_links(axis.auxiliaries, given.auxiliaries);
     axis.periodic = axis.periodic || given.periodic;
     axis.component = axis.component || given.component;
   }

@@ -52,6 +52,13 @@ std::vector<std::pair<const Coordinates*, Index>> ancestry(const Coordinates& co
 }  // namespace
 
 std::optional<std::string> coordinate_mismatch(const Coordinates& a, const Coordinates& b, Index extent) {
+  if (a.units.grid_mapping != b.units.grid_mapping) {
+    const std::string first = crs_code_of(a.units.grid_mapping);
+    const std::string second = crs_code_of(b.units.grid_mapping);
+    // The longitudes and latitudes of different datums are within some hundred metres of each other.
+    if (!first.empty() && !second.empty() && first != second && !a.units.is_latitude() && !a.units.is_longitude())
+      return fmt::format("the CRS is {} and {}", first, second);
+  }
   return first_difference(a, b, extent, half_a_cell);
 }
 

@@ -12,6 +12,7 @@ namespace miniapp {
 // Two axes of `extent` cells match if, in the same units, |a[i] - b[i]| is at most half a cell for every i. To allow
 // for rounding and for stretched grids, half a cell is taken as 0.6 of the widest step next to cell i in either axis.
 // Axes of one cell have no step, and so must be equal. Coordinates without units are compared as plain numbers.
+// Projected coordinates do not match if the codes of their CRSs differ.
 //
 // Returns nothing if the axes match, and otherwise the first difference, as in "cell 0 is at 10 and at 20".
 std::optional<std::string> coordinate_mismatch(const Coordinates& a, const Coordinates& b, Index extent);

@@ -19,13 +19,6 @@ struct Subscript {
 
 using Slice = std::vector<Subscript>;
 
-// The `count` cells that a slice takes from one axis: first, first + step, ...
-struct AxisSelection {
-  Index first = 0;
-  Index step = 1;
-  Index count = 1;
-};
-
 // Returns a labelled view of part of `array`. If `taken` is given, it receives the cells taken from each axis.
 Array slice(const Array& array, const Slice& subscripts, std::vector<AxisSelection>* taken = nullptr);
 

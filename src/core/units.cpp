@@ -115,7 +115,7 @@ bool Units::is_longitude() const { return is_degrees_toward(text, "east"); }
 bool Units::is_latitude() const { return is_degrees_toward(text, "north"); }
 
 Units Units::of_difference() const {
-  return is_time() ? Units{std::string(trim(text.substr(0, position_of_since(text))))} : *this;
+  return is_time() ? Units{std::string(trim(text.substr(0, position_of_since(text))))} : unnamed();
 }
 
 TimeScale::TimeScale(const Units& units) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/attributes.hpp"
 #include "core/calendar_date.hpp"
 
 namespace miniapp {
@@ -12,6 +13,13 @@ namespace miniapp {
 struct Units {
   std::string text = {};      // The units as the file or the deck spells them, or empty if there are none.
   std::string calendar = {};  // The calendar of a time, or empty for the standard calendar.
+  // These stay with the units for as long as the values are the same quantity, as they are after a filter or a mean.
+  // The first has names such as `long_name`. The second is the CRS, which only the coordinates of a map have.
+  SharedAttributes attributes = nullptr;
+  SharedAttributes grid_mapping = nullptr;
+
+  // Returns the same units for another quantity.
+  Units unnamed() const { return {text, calendar}; }
 
   bool empty() const { return text.empty(); }
 
@@ -26,7 +34,7 @@ struct Units {
   Units of_difference() const;
 
   // Returns the units of a sum of such values. A sum of times has no units.
-  Units of_sum() const { return is_time() ? Units{} : *this; }
+  Units of_sum() const { return is_time() ? Units{} : unnamed(); }
 
   // Compares the spelling, whereas same_units() compares the meaning.
   bool operator==(const Units& other) const { return text == other.text && calendar == other.calendar; }

@@ -42,11 +42,11 @@ Units shared_units(const Value& a, const Value& b) {
   return b.units.empty() ? Units{} : a.units;
 }
 
-// Returns the units of a + b or a - b. Adding a plain number to anything but a time drops the units, since it may be a
-// conversion, as adding 273.15 is.
+// Returns the units of a + b or a - b. A literal counts in the units of the other operand.
 Units units_of_sum(const Value& a, const Value& b, bool subtracts) {
   if (a.units.is_time() == b.units.is_time()) {
     require_same_units(a.units, b.units);
+    if (a.literal || b.literal) return a.literal ? b.units : a.units;
     if (b.units.empty()) return {};
     return subtracts ? a.units.of_difference() : a.units.of_sum();
   }
@@ -468,7 +468,10 @@ Expression Builder::finish(const Value& result, std::optional<DType> dtype) {
   }
   const Value value = cast(result, dtype.value_or(type_of(result)));
   expression_.root = value.node;
-  expression_.units = value.units;
+  // The names of a quantity survive a cast, but no arithmetic.
+  const ExpressionNode* node = &expression_.nodes[to_size(expression_.root)];
+  while (node->op == Op::cast) node = &expression_.nodes[to_size(node->arguments[0])];
+  expression_.units = node->op == Op::load ? value.units : value.units.unnamed();
   return std::move(expression_);
 }
 

@@ -198,7 +198,35 @@ std::shared_ptr<const DualAxis> dual_of(const Attributes& attributes) {
   return std::make_shared<DualAxis>(DualAxis{is("periodic"), !is("bare"), is("cells"), grid[0], grid[1], units});
 }
 
+// The attribute may also have the form "crs: x y". GDAL's GeoTransform would be wrong for a slice, and HDF5's links
+// belong to their file.
+SharedAttributes read_grid_mapping(const Attributes& attributes) {
+  const std::string text = attributes.text("grid_mapping");
+  AttributeMap all = text.empty() ? AttributeMap() : attributes.of_sibling(text.substr(0, text.find_first_of(": ")));
+  for (auto entry = all.begin(); entry != all.end();) {
+    const std::string& name = entry->first;
+    const bool is_local =
+        name[0] == '_' || name == "GeoTransform" || name == "coordinates" || name == "CLASS" || name == "NAME";
+    entry = is_local ? all.erase(entry) : std::next(entry);
+  }
+  return all.empty() ? nullptr : std::make_shared<const AttributeMap>(std::move(all));
+}
+
 }  // namespace
+
+AttributeMap attributes_named(const std::vector<std::string>& names, const Attributes& attributes) {
+  AttributeMap found;
+  for (const std::string& name : names) {
+    if (std::string text = attributes.text(name.c_str()); !text.empty()) {
+      found.emplace(name, std::move(text));
+    } else if (NumberAttribute given = attributes.numbers(name.c_str()); !given.integers.empty()) {
+      found.emplace(name, std::move(given.integers));
+    } else if (!given.numbers.empty() && given.imaginary_parts.empty()) {
+      found.emplace(name, std::move(given.numbers));
+    }
+  }
+  return found;
+}
 
 Index default_integer_fill(const StoredType& type) {
   if (type.bytes >= 8) return type.kind == 'u' ? -2 : Mask<Index>::lowest + 2;  // As a uint64, -2 is 2^64 - 2.
@@ -219,7 +247,12 @@ void apply_conventions(Variable& variable, const Attributes& attributes, const S
   if (variable.units.is_time()) variable.units.calendar = attributes.text("calendar");
   variable.bounds = attributes.text("bounds");
   variable.coordinate_names = attributes.text("coordinates");
-  variable.standard_name = attributes.text("standard_name");
+  AttributeMap names =
+      source.is_coordinate
+          ? attributes_named({"long_name", "standard_name", "axis", "positive"}, attributes)
+          : attributes_named({"long_name", "standard_name", "flag_values", "flag_meanings"}, attributes);
+  if (!names.empty()) variable.units.attributes = std::make_shared<const AttributeMap>(std::move(names));
+  variable.grid_mapping = read_grid_mapping(attributes);
   variable.dual = dual_of(attributes);
 }
 

@@ -20,7 +20,12 @@ struct Attributes {
   StoredType stored;
   bool has_default_fill = false;  // Whether netCDF's default fill value marks the cells that were never written.
   bool lacks_records = false;     // Whether the variable has fewer records than its unlimited dimension.
+  // Returns all the attributes of another variable in the same group, whatever its type, or none if it is not there.
+  std::function<AttributeMap(const std::string&)> of_sibling = [](const std::string&) { return AttributeMap(); };
 };
+
+// Returns those attributes with these names that are text or real numbers.
+AttributeMap attributes_named(const std::vector<std::string>& names, const Attributes& attributes);
 
 // Returns the value that netCDF stores in the unwritten cells of an integer variable.
 Index default_integer_fill(const StoredType& type);

@@ -9,10 +9,7 @@
 #include "core/text.hpp"
 
 namespace miniapp::io {
-namespace {
 
-// Returns null unless the file holds real numbers under this name. Text, or a dimension without values, cannot serve as
-// coordinates.
 std::unique_ptr<Variable> open_real(const VariableOpener& open, const std::string& name) {
   Source source{name};
   source.is_coordinate = true;
@@ -26,11 +23,20 @@ std::unique_ptr<Variable> open_real(const VariableOpener& open, const std::strin
   }
 }
 
-// Returns the path of `name` in the group of `variable`, which is where the names in the variable's attributes are
-// looked up.
 std::string sibling_path(const std::string& variable, const std::string& name) {
   return std::filesystem::path(variable).parent_path() / name;
 }
+
+void read_coordinates(const VariableOpener& open, const std::string& name, const Shape& shape, const Slice& subscripts,
+                      const Target& target) {
+  const std::unique_ptr<Variable> variable = open_real(open, name);
+  in_context({}, "coordinates " + quote(name), [&] {
+    if (!variable || variable->shape != shape) throw data_error("they have changed since the run began; run again");
+    read_variable(*variable, subscripts, target);
+  });
+}
+
+namespace {
 
 constexpr Index coordinate_block_elements = 1 << 17;
 
@@ -56,13 +62,9 @@ std::function<T(Index)> lazy_elements(const VariableOpener& open, const std::str
     std::vector<T> loaded(to_size(std::min(coordinate_block_elements, element_count(shape) - first)));
     Slice rows;
     if (!shape.empty()) rows.push_back({Subscript::Kind::range, first / row, (first + length(loaded)) / row, {}});
-    const std::unique_ptr<Variable> variable = open_real(open, name);
-    in_context({}, "coordinates " + quote(name), [&] {
-      if (!variable || variable->shape != shape) throw data_error("they have changed since the run began; run again");
-      read_variable(*variable, rows,
-                    {std::is_integral_v<T> ? DType::int64 : DType::float64, reinterpret_cast<std::byte*>(loaded.data()),
-                     c_strides(shape)});
-    });
+    read_coordinates(open, name, shape, rows,
+                     {std::is_integral_v<T> ? DType::int64 : DType::float64,
+                      reinterpret_cast<std::byte*>(loaded.data()), c_strides(shape)});
     return loaded;
   };
   return [load, blocks = std::make_shared<std::map<Index, std::vector<T>>>()](Index i) {
@@ -109,7 +111,7 @@ std::optional<Coordinates> scalar_time_among(const VariableOpener& open, const s
   for (std::string name; words >> name;) {
     const std::unique_ptr<Variable> variable = open_real(open, sibling_path(owner, name));
     if (!variable || !variable->shape.empty() || !variable->units.is_time()) continue;
-    const int rank = variable->standard_name == "time" ? 2 : name == "time" ? 1 : 0;
+    const int rank = text_of(variable->units.attributes, "standard_name") == "time" ? 2 : name == "time" ? 1 : 0;
     if (rank > best_rank) best = lazy_coordinates(open, sibling_path(owner, name), *variable);
     best_rank = std::max(best_rank, rank);
   }

@@ -180,9 +180,14 @@ Array joined(const std::vector<FileArray>& pieces, std::size_t axis, bool stacks
     // This call throws if the joined array is too large.
     element_count(whole.shape);
     whole.dtype = promote(whole.dtype, pieces[p].array.dtype);
+    whole.units.attributes = common_attributes(whole.units.attributes, pieces[p].array.units.attributes);
   }
   for (std::size_t a = 0; a < whole.rank(); ++a) {
     Axis& labels = whole.axes[a];
+    // The auxiliary coordinates of three of the pieces stand for those of all.
+    for (const std::size_t p : {pieces.size() / 2, pieces.size() - 1})
+      merge_links(labels.auxiliaries, pieces[p].array.axes[a].auxiliaries);
+    if (a == axis && pieces.size() > 1) labels.auxiliaries.clear();
     in_context({}, "axis " + describe(labels, a), [&] {
       if (a != axis) {
         labels.coordinates = common_coordinates(pieces, a, stacks);

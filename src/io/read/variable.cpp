@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "io/read/coordinates.hpp"
+#include "io/read/geography.hpp"
 #include "io/support/tasks.hpp"
 
 namespace miniapp::io {
@@ -74,7 +75,8 @@ class TiledSlice {
   Index buffer_bytes() const { return volume_ * (size_bytes(variable_.dtype) + (converts() ? size_bytes(dtype_) : 0)); }
 
   void read(std::byte* target, Index max_bytes) const {
-    const Index threads = threads_for(count(), buffer_bytes() + variable_.scratch_bytes, max_bytes);
+    const Index threads =
+        threads_for(variable_.is_sequential ? 1 : count(), buffer_bytes() + variable_.scratch_bytes, max_bytes);
     std::vector<std::vector<std::byte>> buffers(to_size(threads));
     for_each_task(count(), threads, [&](std::size_t thread, Index tile) { read_tile(tile, buffers[thread], target); });
   }
@@ -229,7 +231,8 @@ class VariableReader : public Reader {
     in_source(source, [&] {
       const std::unique_ptr<Variable> opened = open_(source);
       const Variable& variable = *opened;
-      const std::vector<Axis> axes = variable.axes();
+      std::vector<Axis> axes = variable.axes();
+      attach_geography(open_, source.from, variable, axes);
       Array array = result_of(variable, source, axes);
       if (array.units.empty()) array.units = units_of_time_bounds(open_, source.from, axes);
       found = {array, layout_of(variable, source, array), variable.is_attribute,
@@ -246,6 +249,7 @@ class VariableReader : public Reader {
       in_source(source, [&] {
         const auto variable =
             resources.open_files.get<Variable>({this, target.request, 0}, [&] { return reopen(target.request); });
+        variable->prepare(resources);
         TiledSlice(*variable, source.slice, target, {resources.stored_chunks, this, target.request, resources.is_last})
             .read(target.first, resources.max_scratch_bytes);
       });

@@ -22,6 +22,9 @@ class Variable {
   // Returns the labels of the axes, in the order that the user sees.
   virtual std::vector<Axis> axes() const { return {}; }
 
+  // This is called before each of a Reader's reads.
+  virtual void prepare(const ReadResources& /*resources*/) {}
+
   DType dtype = DType::float64;
   bool is_uint64 = false;
   Shape shape;  // The shape, with the axes in the order of the file.
@@ -31,7 +34,7 @@ class Variable {
   Units units;
   std::string bounds;            // The name of the variable that has the edges of its cells.
   std::string coordinate_names;  // The names of its scalar and auxiliary coordinates, separated by blanks.
-  std::string standard_name;
+  SharedAttributes grid_mapping;
   bool is_attribute = false;
   std::optional<OffsetUse> offset;
   std::shared_ptr<const DualAxis> dual;
@@ -41,6 +44,7 @@ class Variable {
   Shape chunk;                          // The shape of the chunks that can only be read whole, or empty.
   Index tile_bytes = usual_tile_bytes;  // Tiles end at chunk boundaries, and have at most about this size.
   Index scratch_bytes = 0;              // The scratch memory that one call of read_hyperslab() needs.
+  bool is_sequential = false;           // Whether it can only be decoded from its start, and so by one thread.
 
  protected:
   Variable(const Variable&) = default;  // A variable that wraps another one starts as a copy of it.

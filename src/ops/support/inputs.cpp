@@ -39,7 +39,10 @@ BroadcastFrame frame_of_one_shape(const std::string& path, const std::vector<Arr
 
 Units common_units(const std::vector<Array>& arrays) {
   const auto is_alike = [&](const Array& array) { return same_units(array.units, arrays[0].units); };
-  return std::all_of(arrays.begin(), arrays.end(), is_alike) ? arrays[0].units : Units{};
+  if (!std::all_of(arrays.begin(), arrays.end(), is_alike)) return {};
+  Units units = arrays[0].units;
+  for (const Array& array : arrays) units.attributes = common_attributes(units.attributes, array.units.attributes);
+  return units;
 }
 
 double checked_fill(double fill, DType dtype) {

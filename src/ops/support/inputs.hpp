@@ -48,7 +48,7 @@ const Array& require_real(const std::string& path, const Array& array);
 // Returns the shape and axes of the arrays that the option at `path` lists, which must all have one shape.
 BroadcastFrame frame_of_one_shape(const std::string& path, const std::vector<Array>& arrays, DeferredActions& deferred);
 
-// Returns the units that all the arrays have, or none if they differ.
+// Returns the units that all the arrays have, or none if they differ. So it is with each of their attributes.
 Units common_units(const std::vector<Array>& arrays);
 
 // Returns the value of the option `fill`, unless `dtype` is of single precision and cannot hold it.

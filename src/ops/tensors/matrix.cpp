@@ -69,7 +69,7 @@ Array MatrixOp::result(std::size_t index) const {
   if (kind == MatrixResult::eigenvalues) {
     shape.push_back(field_.order);
     axes.emplace_back().component = true;
-    return Array::make(real_part(dtype), shape, axes, in_.units);
+    return Array::make(real_part(dtype), shape, axes, in_.units.unnamed());
   }
   axes = in_.axes;
   for (std::size_t a = shape.size(); a < in_.rank(); ++a) axes[a].component = true;

@@ -18,6 +18,10 @@ void Collector::expect(const Array& value) {
     make_rows(expected_rows_.value_or(1));
   });
   first_->dtype = promote(first_->dtype, value.dtype);
+  first_->units.attributes = common_attributes(first_->units.attributes, value.units.attributes);
+  for (std::size_t a = 0; a < value.rank(); ++a) {
+    if (first_->axes[a].auxiliaries != value.axes[a].auxiliaries) first_->axes[a].auxiliaries.clear();
+  }
 }
 
 Array Collector::make_rows(Index rows) const {

@@ -93,12 +93,11 @@ class DatasetVariable : public Variable {
       apply_matlab_conventions(kind);
     const bool follows_netcdf = is_netcdf(dataset_);
     netcdf_shape_ = follows_netcdf ? netcdf_shape(dataset_, *counts_) : shape_of(space_);
-    apply_conventions(
-        *this,
-        {[&](const char* name) { return text_attribute(dataset_, name); },
-         [&](const char* name) { return number_attribute(dataset_, name); }, elements_.stored_type(),
-         follows_netcdf && (elements_.stored_bytes > 1 || is_prefilled()), netcdf_shape_ != shape_of(space_)},
-        source);
+    Attributes attributes = attributes_of(dataset_);
+    attributes.stored = elements_.stored_type();
+    attributes.has_default_fill = follows_netcdf && (elements_.stored_bytes > 1 || is_prefilled());
+    attributes.lacks_records = netcdf_shape_ != shape_of(space_);
+    apply_conventions(*this, attributes, source);
     if (source.decode) openpmd::apply_units(dataset_, *this);
   }
 

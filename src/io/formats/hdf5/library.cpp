@@ -4,6 +4,8 @@
 
 #include "core/text.hpp"
 
+#include "io/read/coordinates.hpp"
+
 namespace miniapp::io::hdf5 {
 namespace {
 
@@ -166,6 +168,30 @@ void write_attribute(hid_t object, const char* name, const std::string& text) {
   const Id attribute(H5Acreate2(object, name, type, make_space({}), H5P_DEFAULT, H5P_DEFAULT));
   const char* start = text.c_str();
   check(H5Awrite(attribute, type, static_cast<const void*>(&start)));
+}
+
+std::vector<std::string> attribute_names(hid_t object) {
+  std::vector<std::string> names;
+  const auto collect = [](hid_t /*owner*/, const char* name, const H5A_info_t* /*info*/, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names);
+  return names;
+}
+
+Attributes attributes_of(hid_t object) {
+  Attributes attributes{[=](const char* name) { return text_attribute(object, name); },
+                        [=](const char* name) { return number_attribute(object, name); },
+                        {}};
+  attributes.of_sibling = [=](const std::string& name) {
+    const std::string own = queried_text([&](char* text, std::size_t size) { return H5Iget_name(object, text, size); });
+    const hid_t opened = H5Oopen(object, sibling_path(own, name).c_str(), H5P_DEFAULT);
+    if (opened < 0) return AttributeMap();
+    const Id sibling(opened);
+    return attributes_named(attribute_names(sibling), attributes_of(sibling));
+  };
+  return attributes;
 }
 
 NumberAttribute number_attribute(hid_t object, const char* name) {

@@ -94,6 +94,10 @@ std::string text_attribute(hid_t object, const char* name);
 void write_attribute(hid_t object, const char* name, const std::string& text);
 
 NumberAttribute number_attribute(hid_t object, const char* name);
+std::vector<std::string> attribute_names(hid_t object);
+
+// Returns the functions that read the attributes of an object, which must outlive them.
+Attributes attributes_of(hid_t object);
 
 // Calls get(buffer, size) twice, as HDF5's name queries require: once for the length, and once for the text.
 template <class Get>

@@ -10,13 +10,7 @@ namespace hdf5 {
 namespace {
 
 void add_numeric_attributes(const Id& group, const std::string& path, std::vector<Entry>& entries) {
-  std::vector<std::string> names;
-  const auto collect = [](hid_t /*owner*/, const char* name, const H5A_info_t* /*info*/, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return 0;
-  };
-  H5Aiterate2(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names);
-  for (const std::string& name : names) {
+  for (const std::string& name : attribute_names(group)) {
     if (!number_attribute(group, name.c_str()).numbers.empty())
       entries.push_back({Source{fmt::format("{}@{}", path, name)}, {}, true});
   }

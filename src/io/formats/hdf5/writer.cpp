@@ -11,6 +11,7 @@
 
 #include "core/version.hpp"
 #include "io/formats/hdf5/compression.hpp"
+#include "io/read/hyperslab.hpp"
 #include "io/write/writer.hpp"
 
 namespace miniapp::io {
@@ -29,6 +30,7 @@ bool same_dual(const DualAxis* a, const DualAxis* b) {
 bool same_coordinates(const std::optional<Coordinates>& a, const std::optional<Coordinates>& b, Index extent) {
   if (!a || !b) return !a && !b;
   if (!same_dual(a->dual.get(), b->dual.get())) return false;
+  if (wkt_of(a->units.grid_mapping) != wkt_of(b->units.grid_mapping)) return false;
   if (!(a->units == b->units) || bool(a->bounds) != bool(b->bounds)) return false;
   for (Index i = 0; i < extent; ++i) {
     if (!same_number(a->at(i), b->at(i)) || (a->exact && b->exact && a->exact(i) != b->exact(i))) return false;
@@ -40,6 +42,22 @@ bool same_coordinates(const std::optional<Coordinates>& a, const std::optional<C
 void write_units(hid_t dataset, const Units& units, const std::string& prefix = {}) {
   if (!units.empty()) write_attribute(dataset, (prefix + "units").c_str(), units.text);
   if (!units.calendar.empty()) write_attribute(dataset, (prefix + "calendar").c_str(), units.calendar);
+}
+
+// The meanings of flags no longer hold for floats, such as the mean of some codes.
+void write_attributes(hid_t dataset, const SharedAttributes& attributes, DType dtype) {
+  for (const auto& [name, value] : attributes ? *attributes : AttributeMap()) {
+    if (is_inexact(dtype) && name.rfind("flag_", 0) == 0) continue;
+    const auto write_numbers = [&, key = name.c_str()](hid_t stored, hid_t given, const auto& numbers) {
+      const Id attribute(H5Acreate2(dataset, key, stored, make_space({length(numbers)}), H5P_DEFAULT, H5P_DEFAULT));
+      if (!numbers.empty()) check(H5Awrite(attribute, given, numbers.data()));
+    };
+    if (const auto* text = std::get_if<std::string>(&value)) write_attribute(dataset, name.c_str(), *text);
+    if (const auto* floats = std::get_if<std::vector<double>>(&value))
+      write_numbers(H5T_NATIVE_DOUBLE, H5T_NATIVE_DOUBLE, *floats);
+    if (const auto* integers = std::get_if<std::vector<Index>>(&value))
+      write_numbers(H5T_NATIVE_INT64, H5T_NATIVE_INT64, *integers);
+  }
 }
 
 // Without this attribute, CDO and GDAL would take NaN for a value and put it into their statistics.
@@ -84,8 +102,15 @@ class ResultWriter {
     Id scale;
   };
   using Dimensions = std::vector<const Dimension*>;
+  struct WrittenAuxiliary {
+    AuxiliaryPart part;
+    Dimensions dimensions;
+    std::string name;
+  };
 
-  Id create(const std::string& name, DType dtype, const Shape& shape, hid_t creation = H5P_DEFAULT) const {
+  Id create(const std::string& name, DType dtype, const Shape& shape,
+            const Id& creation = Id(H5Pcreate(H5P_DATASET_CREATE))) const {
+    check(H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED));  // This allows attributes of over 64 KiB.
     const Id link(H5Pcreate(H5P_LINK_CREATE));
     check(H5Pset_char_encoding(link, H5T_CSET_UTF8));
     const Id type = memory_type(dtype);
@@ -146,6 +171,7 @@ class ResultWriter {
       fill(dimension.scale, DType::float64, {dimension.extent}, coordinates.at);
     }
     write_units(dimension.scale, coordinates.units);
+    write_attributes(dimension.scale, coordinates.units.attributes, coordinates.dtype);
     if (coordinates.dual) write_dual(dimension.scale, *coordinates.dual);
     if (!coordinates.bounds) return;
 
@@ -159,6 +185,54 @@ class ResultWriter {
 
   static void attach(const Id& dataset, const Dimensions& dimensions) {
     for (unsigned a = 0; a < dimensions.size(); ++a) check(H5DSattach_scale(dataset, dimensions[a]->scale, a));
+  }
+
+  // Returns the name of the variable with this grid mapping.
+  const std::string& name_of_grid_mapping(const SharedAttributes& mapping) {
+    for (const auto& [known, name] : grid_mappings_) {
+      if (*known == *mapping) return name;
+    }
+    const std::string& name = grid_mappings_.emplace_back(mapping, reserve_name("crs")).second;
+    Id dataset = create(name, DType::int32, {}, early_allocation_properties());
+    write_attributes(dataset, mapping, DType::int32);
+    dataset.close();
+    return name;
+  }
+
+  // Returns the name of the variable with these coordinates, whose dimensions are among those of an array.
+  const std::string& name_of_auxiliary(const AuxiliaryPart& part, const Dimensions& of_array) {
+    Dimensions dimensions;
+    for (const std::size_t a : part.axes) dimensions.push_back(of_array[a]);
+    for (const WrittenAuxiliary& known : auxiliaries_) {
+      if (known.dimensions == dimensions && known.part.source->name == part.source->name && are_alike(known.part, part))
+        return known.name;
+    }
+    const Auxiliary& source = *part.source;
+    const std::string& name =
+        auxiliaries_.emplace_back(WrittenAuxiliary{part, dimensions, reserve_name(source.name)}).name;
+    const Shape shape = io::shape_of(part.cells);
+    const Index size = element_count(shape);
+    Id dataset = create(name, source.dtype, shape);
+    constexpr Index block = 1 << 18;
+    for (Index first = 0; first < size; first += block) {
+      for (const Patch& patch : patches_of(shape, first, std::min(block, size - first))) {
+        std::vector<AxisSelection> cells = part.cells;
+        for (std::size_t d = 0; d < cells.size(); ++d)
+          cells[d] = {cells[d].first + patch.first[d] * cells[d].step, cells[d].step, patch.shape[d]};
+        check(H5Dwrite(dataset, memory_type(is_integer(source.dtype) ? DType::int64 : DType::float64),
+                       make_space(patch.shape), make_space(shape, patch), H5P_DEFAULT, source.read(cells).data()));
+      }
+    }
+    describe_values(dataset, dimensions, source.dtype, source.units);
+    dataset.close();
+    return name;
+  }
+
+  static void describe_values(const Id& dataset, const Dimensions& dimensions, DType dtype, const Units& units) {
+    attach(dataset, dimensions);
+    write_units(dataset, units);
+    write_attributes(dataset, units.attributes, dtype);
+    if (is_inexact(dtype) && !is_complex(dtype)) declare_nan_missing(dataset, dtype);
   }
 
   // The values of a contiguous dataset bypass the library, so that every process can write its own part.
@@ -186,9 +260,13 @@ class ResultWriter {
     }
 
     Id dataset = create_values(output);
-    attach(dataset, dimensions);
-    write_units(dataset, array.units);
-    if (is_inexact(array.dtype) && !is_complex(array.dtype)) declare_nan_missing(dataset, array.dtype);
+    describe_values(dataset, dimensions, array.dtype, array.units);
+    if (const SharedAttributes mapping = grid_mapping_of(array.axes))
+      write_attribute(dataset, "grid_mapping", name_of_grid_mapping(mapping));
+    std::vector<std::string> auxiliaries;
+    for (const AuxiliaryPart& part : auxiliaries_of(array.axes, array.shape))
+      auxiliaries.push_back(name_of_auxiliary(part, dimensions));
+    if (!auxiliaries.empty()) write_attribute(dataset, "coordinates", fmt::format("{}", fmt::join(auxiliaries, " ")));
     if (std::count(kinds.begin(), kinds.end(), "plain") != length(kinds)) {
       write_attribute(dataset, axis_kinds_attribute, fmt::format("{}", fmt::join(kinds, " ")));
     }
@@ -200,6 +278,8 @@ class ResultWriter {
   Id file_;
   std::set<std::string> names_;
   std::list<Dimension> dimensions_;
+  std::list<std::pair<SharedAttributes, std::string>> grid_mappings_;
+  std::list<WrittenAuxiliary> auxiliaries_;
   Hdf5Layout layout_;
 };
 

@@ -166,10 +166,10 @@ class NetcdfVariable : public Variable {
     for (const int d : item_.dimensions) shape.push_back(file_.dimension(d).size);
     if (is_attribute && item_.size != 1) shape = {item_.size};
     if (is_attribute) return;
-    apply_conventions(
-        *this,
-        {[&](const char* name) { return text(name); }, [&](const char* name) { return numbers(name); }, type_, true},
-        source);
+    Attributes attributes = attributes_of(number_);
+    attributes.stored = type_;
+    attributes.has_default_fill = true;
+    apply_conventions(*this, attributes, source);
   }
 
   std::vector<Axis> axes() const override {
@@ -186,7 +186,7 @@ class NetcdfVariable : public Variable {
   }
 
   void read_hyperslab(const Hyperslab& slab, std::byte* to) const override {
-    if (is_attribute) return copy_hyperslab(values_of(item_).data(), shape, slab, size_bytes(dtype), to);
+    if (is_attribute) return copy_hyperslab(values_of(number_, item_).data(), shape, slab, size_bytes(dtype), to);
     std::vector<std::size_t> starts;
     std::vector<std::size_t> counts;
     std::vector<std::ptrdiff_t> steps;
@@ -205,30 +205,45 @@ class NetcdfVariable : public Variable {
   }
 
  private:
-  std::vector<std::byte> values_of(const NetcdfObject& attribute) const {
+  Attributes attributes_of(int owner) const {
+    Attributes attributes{[this, owner](const char* name) { return text(owner, name); },
+                          [this, owner](const char* name) { return numbers(owner, name); },
+                          {}};
+    attributes.of_sibling = [this](const std::string& name) {
+      int sibling = 0;
+      if (nc_inq_varid(file_, name.c_str(), &sibling) != NC_NOERR) return AttributeMap();
+      std::vector<std::string> names;
+      for (const NetcdfObject& attribute : file_.attributes(sibling)) names.push_back(attribute.name);
+      return attributes_named(names, attributes_of(sibling));
+    };
+    return attributes;
+  }
+
+  std::vector<std::byte> values_of(int owner, const NetcdfObject& attribute) const {
     const StoredType type = stored_type(attribute.type);
     std::vector<std::byte> stored(to_size(attribute.bytes()) + 1);
-    check(nc_get_att(file_, number_, attribute.name.c_str(), stored.data()));
+    check(nc_get_att(file_, owner, attribute.name.c_str(), stored.data()));
     if (attribute.type == NC_CHAR) return stored;
     std::vector<std::byte> wide(to_size(attribute.size * size_bytes(type.dtype())) + 1);
     type.widen(stored.data(), type.bytes, attribute.size, wide.data());
     return wide;
   }
 
-  std::string text(const char* name) const {
-    const std::optional<NetcdfObject> attribute = file_.attribute(number_, name);
+  std::string text(int owner, const char* name) const {
+    const std::optional<NetcdfObject> attribute = file_.attribute(owner, name);
     if (!attribute || attribute->type != NC_CHAR) return {};
-    return std::string(trim(reinterpret_cast<const char*>(values_of(*attribute).data())));
+    return std::string(trim(reinterpret_cast<const char*>(values_of(owner, *attribute).data())));
   }
 
-  NumberAttribute numbers(const char* name) const {
-    const std::optional<NetcdfObject> attribute = file_.attribute(number_, name);
+  NumberAttribute numbers(int owner, const char* name) const {
+    const std::optional<NetcdfObject> attribute = file_.attribute(owner, name);
     if (!attribute || attribute->type == NC_CHAR) return {};
     const DType wide = stored_type(attribute->type).dtype();
     NumberAttribute result{std::vector<double>(to_size(attribute->size)),
                            Shape(is_integer(wide) ? to_size(attribute->size) : 0), wide == DType::float32};
-    check(nc_get_att_double(file_, number_, name, result.numbers.data()));
-    convert(values_of(*attribute).data(), wide, nullptr, result.integers.data(), DType::int64, length(result.integers));
+    check(nc_get_att_double(file_, owner, name, result.numbers.data()));
+    convert(values_of(owner, *attribute).data(), wide, nullptr, result.integers.data(), DType::int64,
+            length(result.integers));
     return result;
   }
 
