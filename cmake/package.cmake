@@ -17,5 +17,8 @@ if(NOT MINIAPP_NATIVE)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS hdf5-filter-plugin)
+  if(MINIAPP_GDAL)  # The program loads it at run time, so dpkg-shlibdeps cannot see that it is needed.
+    string(REPLACE .so. "" CPACK_DEBIAN_PACKAGE_DEPENDS ${gdal_soname})
+  endif()
   include(CPack)
 endif()

@@ -1,6 +1,7 @@
 # Under pip nobody has run scripts/build, so this does its set-up. It comes before project(), which needs a compiler.
 set(setup_options -DBUILD_TESTING=OFF -DMINIAPP_PYTHON_MODULE=ON)
-foreach(name MINIAPP_FFT MINIAPP_NETCDF MINIAPP_SLEEF CMAKE_PREFIX_PATH Kokkos_ROOT KokkosKernels_ROOT Python_EXECUTABLE)
+foreach(name MINIAPP_FFT MINIAPP_GDAL MINIAPP_NETCDF MINIAPP_SLEEF CMAKE_PREFIX_PATH Kokkos_ROOT KokkosKernels_ROOT
+    Python_EXECUTABLE)
   if(DEFINED ${name})
     string(REPLACE ";" "\\;" value "${${name}}")
     list(APPEND setup_options "-D${name}=${value}")

@@ -39,18 +39,29 @@ miniapp_library(parallel FOLDERS parallel EXCEPT ${comm_sources} USES comm kerne
 
 # These sources loop over every element or byte of a file, so they are optimised fully. The rest of io opens files and
 # reads their metadata. Each part calls the other.
-set(io_loops io/formats/hdf5/chunks.cpp io/formats/hdf5/compression.cpp io/formats/table/blocks.cpp
-  io/formats/table/lines.cpp io/formats/table/reader.cpp io/formats/table/rows.cpp io/formats/table/writer.cpp
-  io/read/hyperslab.cpp io/read/stored.cpp io/read/variable.cpp io/support/values.cpp)
-set(io_needs hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PkgConfig::io_libraries pugixml::pugixml
-  $<TARGET_NAME_IF_EXISTS:PkgConfig::netcdf> $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+set(io_loops io/formats/hdf5/chunks.cpp io/formats/hdf5/compression.cpp io/formats/lammps/batch.cpp
+  io/formats/lammps/frames.cpp io/formats/table/blocks.cpp io/formats/table/dates.cpp io/formats/table/lines.cpp
+  io/formats/table/reader.cpp io/formats/table/rows.cpp io/formats/table/values.cpp io/formats/table/writer.cpp
+  io/read/hyperslab.cpp io/read/stored.cpp io/read/variable.cpp io/support/decompression.cpp io/support/values.cpp)
+# The C library keeps its base64 functions in libresolv.
+set(io_needs hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PkgConfig::io_libraries pugixml::pugixml nlohmann_json::nlohmann_json
+  resolv $<TARGET_NAME_IF_EXISTS:PkgConfig::netcdf> $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+set(io_unused io/formats/raster/absent.cpp)
+if(MINIAPP_GDAL)
+  configure_file(io/formats/raster/gdal_library.hpp.in generated/io/formats/raster/gdal_library.hpp)
+else()
+  set(io_unused file gdal georeference reader writer)
+  list(TRANSFORM io_unused REPLACE ".+" "io/formats/raster/\\0.cpp")
+endif()
 miniapp_library(io_loops SOURCES ${io_loops} USES core io SETTINGS native
   NEEDS ${io_needs} $<TARGET_NAME_IF_EXISTS:FastFloat::fast_float>)
 target_compile_definitions(miniapp_io_loops PRIVATE $<$<BOOL:${FastFloat_FOUND}>:MINIAPP_FAST_FLOAT>)
-miniapp_library(io FOLDERS io EXCEPT ${io_loops} USES core io_loops SETTINGS light_optimisation NEEDS ${io_needs})
-target_compile_definitions(miniapp_io PUBLIC $<$<BOOL:${MINIAPP_NETCDF}>:MINIAPP_NETCDF>)
+miniapp_library(io FOLDERS io EXCEPT ${io_loops} ${io_unused} USES core io_loops SETTINGS light_optimisation
+  NEEDS ${io_needs} ${CMAKE_DL_LIBS})
+target_include_directories(miniapp_io SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated ${gdal_INCLUDE_DIRS})
+target_compile_definitions(miniapp_io PUBLIC $<$<BOOL:${MINIAPP_NETCDF}>:MINIAPP_NETCDF>
+  $<$<BOOL:${MINIAPP_GDAL}>:MINIAPP_GDAL>)
 
-# The C library keeps its base64 encoder in libresolv.
 miniapp_library(plot FOLDERS plot USES io SETTINGS light_optimisation NEEDS PNG::PNG pugixml::pugixml resolv)
 miniapp_library(deck FOLDERS deck USES expression SETTINGS light_optimisation NEEDS yaml-cpp::yaml-cpp)
 miniapp_library(stages FOLDERS stages USES deck expression io ops parallel plot SETTINGS least_optimisation)

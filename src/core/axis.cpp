@@ -106,6 +106,18 @@ Axis Axis::coarsened(Index extent, Index size) const {
   return result;
 }
 
+Direction direction_of(const Axis& axis) {
+  const Units units = axis.coordinates ? axis.coordinates->units : Units{};
+  const std::string name = text_of(units.attributes, "standard_name");
+  if (units.is_longitude() || name == "projection_x_coordinate" || name == "grid_longitude") return Direction::x;
+  if (units.is_latitude() || name == "projection_y_coordinate" || name == "grid_latitude") return Direction::y;
+  for (const std::string& word : {lower_case(text_of(units.attributes, "axis")), lower_case(axis.name)}) {
+    if (word == "x" || same_axis_name(word, "lon")) return Direction::x;
+    if (word == "y" || same_axis_name(word, "lat")) return Direction::y;
+  }
+  return Direction::none;
+}
+
 SharedAttributes grid_mapping_of(const std::vector<Axis>& axes) {
   SharedAttributes first;
   for (const Axis& axis : axes) {

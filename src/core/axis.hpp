@@ -78,6 +78,10 @@ struct Axis {
   Axis coarsened(Index extent, Index size) const;
 };
 
+// Says which way an axis runs on a map, as its name or the units and attributes of its coordinates show.
+enum class Direction : std::uint8_t { none, x, y };
+Direction direction_of(const Axis& axis);
+
 // Returns the grid mapping that two of the axes have, or null if there is none.
 SharedAttributes grid_mapping_of(const std::vector<Axis>& axes);
 

@@ -144,6 +144,35 @@ CalendarDate TimeScale::date_of(double time) const {
   return {epoch_day, seconds, calendar};
 }
 
+std::optional<TimeScale> TimeScale::of(const Units& units) {
+  if (!units.is_time()) return {};
+  try {
+    return TimeScale(units);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// A time that differs from a whole second only by rounding counts as that second.
+Index TimeScale::microsecond_of_day(double time) const {
+  const double seconds = time * step_seconds + epoch_seconds;
+  const double of_day = seconds - static_cast<double>(date_of(time).day_number - epoch_day) * seconds_per_day;
+  const bool is_whole = std::abs(of_day - std::round(of_day)) <= 5e-7 + 4e-16 * std::abs(seconds);
+  return std::clamp<Index>(std::llround(1e6 * (is_whole ? std::round(of_day) : of_day)), 0, 86'399'999'999);
+}
+
+std::string TimeScale::iso_date(double time, int fields) const {
+  const CalendarDate date = date_of(time);
+  const Index micro = microsecond_of_day(time);
+  const Index seconds = micro / 1000000;
+  const std::array<Index, 6> values{date.month,        date.day,     seconds / 3600,
+                                    seconds / 60 % 60, seconds % 60, micro % 1000000};
+  std::string text = fmt::format("{}{:04}", date.year < 0 ? "-" : "", std::abs(date.year));
+  for (std::size_t i = 0; i + 1 < to_size(fields); ++i)
+    text += fmt::format("{}{:0{}}", "--T::."[i], values[i], i == 5 ? 6 : 2);
+  return text;
+}
+
 double TimeScale::time_of(Index day_number, double seconds) const {
   return (static_cast<double>(day_number - epoch_day) * seconds_per_day + (seconds - epoch_seconds)) / step_seconds;
 }

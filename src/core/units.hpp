@@ -49,6 +49,9 @@ class TimeScale {
   // Throws unless the units are those of a time, with a step of a fixed length.
   explicit TimeScale(const Units& units);
 
+  // Returns nothing where the constructor would throw.
+  static std::optional<TimeScale> of(const Units& units);
+
   Calendar calendar;
   Index epoch_day;       // The day number of the epoch.
   double epoch_seconds;  // The time of day of the epoch.
@@ -57,6 +60,11 @@ class TimeScale {
   // The first throws if the time is NaN or has no date. The second returns the time at which a day starts.
   CalendarDate date_of(double time) const;
   double time_of(Index day_number, double seconds = 0) const;
+
+  Index microsecond_of_day(double time) const;
+
+  // Spells a time in ISO 8601. The seven possible `fields` are year, month, day, hour, minute, second and microsecond.
+  std::string iso_date(double time, int fields) const;
 
   // The times from `start` up to but not including `end`. They are equal for a date with a time of day.
   struct Period {

@@ -6,24 +6,26 @@
 
 namespace miniapp::plot {
 
-std::string with_units(const std::string& name, const Units& units) {
-  return units.empty() ? name : name + " (" + units.text + ")";
-}
-
-AxisCells::AxisCells(const Plot& plot, std::size_t axis)
-    : count_(plot.array.shape[axis]), coordinates_(plot.array.axes[axis].coordinates) {
-  const Axis& given = plot.array.axes[axis];
+AxisCells::AxisCells(const Array& array, std::size_t axis, std::optional<bool> is_log, const WarningHandler& warn)
+    : count_(array.shape[axis]), coordinates_(array.axes[axis].coordinates), name_(array.axes[axis].name) {
+  const std::string description = describe(array.axes[axis], axis);
+  if (name_.empty()) name_ = fmt::format("axis {}", axis);
   if (coordinates_ && !sort_cells()) {
-    plot.warn(fmt::format("the coordinates of axis {} repeat or are not finite, so it shows subscripts",
-                          describe(given, axis)));
+    warn(fmt::format("the coordinates of axis {} repeat or are not finite, so it shows subscripts", description));
     coordinates_.reset();
     order_.clear();
     is_descending_ = false;
   }
-  label_ = with_units(given.name.empty() ? fmt::format("axis {}", axis) : given.name,
-                      coordinates_ ? coordinates_->units : Units{});
-  if (!coordinates_ || has_even_steps(false)) return;
-  is_even_ = is_log_ = centre(0) > 0 && has_even_steps(true);
+  if (is_log.value_or(false)) {
+    for (; count_ > 0 && centre(0) <= 0; --count_) ++skipped_;
+    if (count_ == 0) throw data_error("axis {} has no positive coordinate, which a log scale needs", description);
+    if (skipped_ > 0)
+      warn(fmt::format("the log scale leaves out {} cell(s) of axis {} at or below 0", skipped_, description));
+    is_log_ = true;
+    is_even_ = has_even_steps(true);
+  } else if (coordinates_ && !has_even_steps(false)) {
+    is_even_ = is_log_ = !is_log && centre(0) > 0 && has_even_steps(true);
+  }
 }
 
 // Finds the order in which the coordinates ascend. Returns false if they repeat or are not finite.
@@ -58,7 +60,7 @@ bool AxisCells::has_even_steps(bool in_logarithm) const {
 }
 
 double AxisCells::centre(Index k) const {
-  return coordinates_ ? coordinates_->at(subscript(k)) : static_cast<double>(k);
+  return coordinates_ ? coordinates_->at(subscript(k)) : static_cast<double>(subscript(k));
 }
 
 double AxisCells::lower_edge(Index k) const {
@@ -67,14 +69,14 @@ double AxisCells::lower_edge(Index k) const {
     if (std::isfinite(edges[0] - edges[1]))
       return k < count_ ? std::min(edges[0], edges[1]) : std::max(edges[0], edges[1]);
   }
-  if (count_ == 1) return centre(0) + static_cast<double>(k) - 0.5;
+  if (count_ == 1) return is_log_ ? centre(0) * (k == 0 ? 0.5 : 2) : centre(0) + static_cast<double>(k) - 0.5;
   const Index above = std::clamp<Index>(k, 1, count_ - 1);
   return Scale(centre(above - 1), centre(above), is_log_).value(0.5 + static_cast<double>(k - above));
 }
 
 std::vector<std::pair<Index, Index>> AxisCells::cells_per_pixel(Index pixels) const {
   std::vector<std::pair<Index, Index>> spans;
-  const Scale scale(lower_edge(0), lower_edge(count_));
+  const Scale scale(lower_edge(0), lower_edge(count_), is_log_);
   Index k = 0;
   // Returns the cell in which a pixel starts. The calls must come in ascending order of pixels.
   const auto start = [&](Index pixel) {

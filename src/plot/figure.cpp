@@ -11,6 +11,8 @@ using io::add_element;
 constexpr double font_size = 16;
 constexpr double title_font_size = 20;
 constexpr double tick_length = 6;
+constexpr double legend_indent = 56;
+constexpr double legend_pitch = 1.5 * font_size;
 constexpr const char* foreground = "#222";
 
 // Estimates the width of UTF-8 text. The true width is unknown, since the viewer chooses the typeface.
@@ -33,15 +35,18 @@ double vertical_axis_width(const PlotAxis& vertical) { return tick_length + wide
 std::string pixels(double value) { return fmt::format("{}", std::round(100 * value) / 100); }
 
 Figure::Figure(const std::string& title, double width, double height, const PlotAxis& x, const PlotAxis& y,
-               const std::optional<PlotAxis>& bar) {
+               const std::optional<PlotAxis>& bar, const std::vector<LegendEntry>& legend) {
+  double margin = bar ? 44 + vertical_axis_width(*bar) : font_size;
+  for (const LegendEntry& entry : legend)
+    margin = std::max(margin, legend_indent + text_width(entry.text) + font_size / 2);
   const double overhang =
       std::max((text_width(title, title_font_size) - width) / 2 + font_size, widest_tick(x) / 2 + tick_length);
   area_ = {std::ceil(std::max(vertical_axis_width(y), overhang)),
            title.empty() ? 1.5 * font_size : 2.6 * title_font_size, width, height};
   bar_area_ = {area_.left + width + 24, area_.top, 20, height};
-  const std::string page_width =
-      pixels(std::ceil(area_.left + width + std::max(bar ? 44 + vertical_axis_width(*bar) : font_size, overhang)));
-  const std::string page_height = pixels(area_.top + height + 4 * font_size);
+  const std::string page_width = pixels(std::ceil(area_.left + width + std::max(margin, overhang)));
+  const std::string page_height =
+      pixels(area_.top + std::max(height + 4 * font_size, legend_pitch * static_cast<double>(legend.size() + 1)));
   root_ = add_element(document_, "svg",
                       {{"xmlns", "http://www.w3.org/2000/svg"},
                        {"xmlns:xlink", "http://www.w3.org/1999/xlink"},
@@ -70,9 +75,24 @@ Figure::Figure(const std::string& title, double width, double height, const Plot
   }
   draw_text(middle, bottom + 3.1 * font_size, "middle", x.label);
   draw_vertical_axis(y, area_.left, -1);
+  draw_legend(legend);
   if (!bar) return;
   draw_frame(bar_area_);
   draw_vertical_axis(*bar, bar_area_.left + bar_area_.width, 1);
+}
+
+void Figure::draw_legend(const std::vector<LegendEntry>& legend) {
+  const double left = area_.left + area_.width;
+  double y = area_.top + font_size / 2;
+  for (const LegendEntry& entry : legend) {
+    add_element(root_, "path",
+                {{"d", fmt::format("M{} {}h32", pixels(left + 16), pixels(y))},
+                 {"stroke", entry.colour},
+                 {"stroke-width", "3"},
+                 {"stroke-dasharray", entry.dashes}});
+    draw_text(left + legend_indent, y + 0.35 * font_size, "start", entry.text);
+    y += legend_pitch;
+  }
 }
 
 void Figure::draw_frame(const Area& area) {

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "io/write/xml.hpp"
-#include "plot/scale.hpp"
+#include "plot/axis.hpp"
 
 namespace miniapp::plot {
 
-// The label and the ticks of an axis or of the colour bar.
-struct PlotAxis {
-  std::string label;
-  std::vector<Tick> ticks;  // Their positions run from the left, or from the bottom.
+// A text, and the stroke of the line that it names.
+struct LegendEntry {
+  std::string text;
+  std::string colour;
+  std::string dashes = "none";
 };
 
 struct Area {
@@ -23,9 +24,10 @@ class Figure {
  public:
   using Attributes = io::XmlAttributes;
 
-  // `width` and `height` are those of the plot area. If `bar` is given, the page also has space for a colour bar.
+  // `width` and `height` are those of the plot area. To the right of it stands a colour bar or a legend, if either is
+  // given.
   Figure(const std::string& title, double width, double height, const PlotAxis& x, const PlotAxis& y,
-         const std::optional<PlotAxis>& bar = {});
+         const std::optional<PlotAxis>& bar, const std::vector<LegendEntry>& legend);
 
   const Area& area() const { return area_; }
   const Area& bar_area() const { return bar_area_; }
@@ -38,6 +40,7 @@ class Figure {
   std::string text() const;
 
  private:
+  void draw_legend(const std::vector<LegendEntry>& legend);
   void draw_frame(const Area& area);
   void draw_vertical_axis(const PlotAxis& axis, double edge, double outwards);
   void draw_text(double x, double y, const char* anchor, const std::string& text, Attributes attributes = {});

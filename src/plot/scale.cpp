@@ -17,15 +17,6 @@ std::string typeset(const std::string& number) {
   return result;
 }
 
-// Returns the smallest number that is 1, 2 or 5 times a power of ten, and is at least `min_step`.
-double round_step(double min_step) {
-  const double power = std::pow(10, std::floor(std::log10(min_step)));
-  for (const double factor : {1, 2, 5}) {
-    if (factor * power >= min_step) return factor * power;
-  }
-  return 10 * power;
-}
-
 // Returns the multiples of `step` in [low, high], 50 at most. Adding 0.0 turns -0 into 0.
 std::vector<double> multiples(double step, double low, double high) {
   std::vector<double> values;
@@ -36,35 +27,20 @@ std::vector<double> multiples(double step, double low, double high) {
 
 }  // namespace
 
+double round_step(double min_step) {
+  const double power = std::pow(10, std::floor(std::log10(min_step)));
+  for (const double factor : {1, 2, 5}) {
+    if (factor * power >= min_step) return factor * power;
+  }
+  return 10 * power;
+}
+
 Scale::Scale(double start, double end, bool is_log)
     : start_(is_log ? std::log10(start) : start), end_(is_log ? std::log10(end) : end), is_log_(is_log) {
   if (std::abs(end_ / 2 - start_ / 2) > std::max(1e-14 * std::abs(start_), 1e-305)) return;
   const double margin = is_log || std::abs(start_) < 1e-300 ? 0.5 : 0.05 * std::abs(start_);
   start_ = std::max(start_ - margin, -DBL_MAX);
   end_ = std::min(end_ + margin, DBL_MAX);
-}
-
-Scale Scale::of_values(const Plot& plot) {
-  const Scale any(1, 10, plot.is_log);
-  double low = HUGE_VAL;
-  double high = -HUGE_VAL;
-  Index hidden = 0;
-  const Index size = plot.array.size();
-  for (Index i = 0; i < size; ++i) {
-    const double x = plot.value_at(i);
-    if (any.shows(x)) {
-      low = std::min(low, x);
-      high = std::max(high, x);
-    } else if (!std::isnan(x)) {
-      ++hidden;
-    }
-  }
-  if (hidden > 0)
-    plot.warn(fmt::format("{} of {} values are infinite{}, and left blank", hidden, size,
-                          plot.is_log ? " or not positive" : ""));
-  if (low > high) plot.warn("there is no value to show, so the picture is blank");
-  if (plot.range) return {(*plot.range)[0], (*plot.range)[1], plot.is_log};
-  return low > high ? any : Scale(low, high, plot.is_log);
 }
 
 bool Scale::shows(double value) const { return std::isfinite(value) && (!is_log_ || value > 0); }

@@ -18,10 +18,7 @@ class Scale {
   // Maps `start` to 0 and `end` to 1. If they are equal, they are moved apart.
   Scale(double start, double end, bool is_log = false);
 
-  // Returns the scale for a plot's values, which spans the plot's range if it has one, and otherwise the values. Warns
-  // of values that the scale cannot show.
-  static Scale of_values(const Plot& plot);
-
+  bool is_log() const { return is_log_; }
   bool shows(double value) const;
   double position(double value) const;
   double value(double position) const;
@@ -34,5 +31,8 @@ class Scale {
   double end_;
   bool is_log_;
 };
+
+// Returns the smallest number that is 1, 2 or 5 times a power of ten, and is at least `min_step`.
+double round_step(double min_step);
 
 }  // namespace miniapp::plot

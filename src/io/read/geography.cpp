@@ -9,17 +9,9 @@
 namespace miniapp::io {
 namespace {
 
-bool is_horizontal(const Axis& axis) {
-  const Units& units = axis.coordinates.value().units;
-  const std::string name = text_of(units.attributes, "standard_name");
-  const auto is_x_or_y = [](const std::string& text) { return lower_case(text) == "x" || lower_case(text) == "y"; };
-  return units.is_latitude() || units.is_longitude() || name.rfind("projection_", 0) == 0 ||
-         name.rfind("grid_l", 0) == 0 || is_x_or_y(text_of(units.attributes, "axis")) || is_x_or_y(axis.name);
-}
-
 // Where nothing marks the horizontal axes, they are the last two, as CF recommends.
 void attach_grid_mapping(const SharedAttributes& grid_mapping, std::vector<Axis>& axes) {
-  const auto is_marked = [](const Axis& axis) { return axis.coordinates && is_horizontal(axis); };
+  const auto is_marked = [](const Axis& axis) { return axis.coordinates && direction_of(axis) != Direction::none; };
   const bool has_marks = std::any_of(axes.begin(), axes.end(), is_marked);
   for (std::size_t a = 0; a < axes.size(); ++a) {
     std::optional<Coordinates>& coordinates = axes[a].coordinates;

@@ -75,4 +75,18 @@ void copy_hyperslab(const std::byte* from, const Shape& shape, const Hyperslab& 
   copy_strided(from, strides, to, c_strides(shape_of(slab)), shape_of(slab), element_bytes);
 }
 
+void widen_hyperslab(const std::byte* from, const StoredType& type, Shape strides, const Hyperslab& slab,
+                     std::byte* to) {
+  if (slab.empty()) return type.widen(from, type.bytes, 1, to);
+  for (std::size_t a = 0; a < slab.size(); ++a) {
+    from += slab[a].first * strides[a] * type.bytes;
+    strides[a] *= slab[a].step * type.bytes;
+  }
+  const Shape counts = shape_of(slab);
+  const Index wide_bytes = size_bytes(type.dtype());
+  for_each_row(counts, strides, c_strides(counts), [&](Index row, Index position) {
+    type.widen(from + row, strides.back(), counts.back(), to + position * wide_bytes);
+  });
+}
+
 }  // namespace miniapp::io

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/slice.hpp"
+#include "io/read/stored.hpp"
 
 namespace miniapp::io {
 
@@ -26,5 +27,9 @@ void copy_strided(const std::byte* from, const Shape& from_strides, std::byte* t
 // Copies a hyperslab of a C-order array of `shape` to `to`, contiguously and in C order.
 void copy_hyperslab(const std::byte* from, const Shape& shape, const Hyperslab& slab, Index element_bytes,
                     std::byte* to);
+
+// Does the same for an array of stored numbers with these strides, which it widens to type.dtype().
+void widen_hyperslab(const std::byte* from, const StoredType& type, Shape strides, const Hyperslab& slab,
+                     std::byte* to);
 
 }  // namespace miniapp::io

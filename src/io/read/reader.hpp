@@ -23,8 +23,10 @@ struct Source {
   std::string field = {};
   std::optional<DType> dtype = {};
   bool decode = true;
-  bool is_quoted = false;      // If true, a numeric `from` is first looked up among the column names.
-  bool is_coordinate = false;  // If true, no valid range is applied, and int64 values stay exact.
+  bool is_quoted = false;        // If true, a numeric `from` is first looked up among the column names.
+  bool is_coordinate = false;    // If true, no valid range is applied, and int64 values stay exact.
+  std::string date_format = {};  // How a column spells the dates that are not ISO 8601.
+  bool has_categories = false;   // If true, the texts of a column are read as codes.
 };
 
 // The file contains nothing with the requested name.
@@ -44,6 +46,9 @@ struct OffsetUse {
   std::function<bool()> is_zero;  // Calling this may read the whole offset.
 };
 
+// The distinct texts of a column, in byte order. The code of a text is its position.
+using Categories = std::vector<std::string>;
+
 // Describes a requested array.
 struct ArrayInfo {
   Array array;  // It has its shape, dtype and labels, but no memory.
@@ -52,6 +57,7 @@ struct ArrayInfo {
   // Looks up the single time that applies to the whole array, as the coordinates of one cell.
   std::function<std::optional<Coordinates>()> scalar_time = [] { return std::nullopt; };
   std::optional<OffsetUse> offset = {};
+  std::shared_ptr<const Categories> categories = {};
 };
 
 // The properties that tables must have in common to be joined.
@@ -84,6 +90,7 @@ struct Entry {
   Source source;
   std::string unreadable_reason = {};  // The reason why it cannot be read, if request() would not report that.
   bool is_auxiliary = false;           // True for attributes and openPMD offsets, which a deck seldom reads.
+  std::string name = {};               // The name to propose for the array, if `source` suggests none.
 };
 
 class Reader {
@@ -92,6 +99,9 @@ class Reader {
 
   // Registers an array for read(), and describes it. This reads little data. A request that throws is not registered.
   virtual ArrayInfo request(const Source& source) = 0;
+
+  // Replaces the categories that request() has found by those of all the files that are joined.
+  virtual void set_categories(std::size_t /*request*/, const std::shared_ptr<const Categories>& /*categories*/) {}
 
   // Fills the targets, each of which belongs to another request. It may be called for one part after another.
   virtual void read(const std::vector<Target>& targets, const ReadResources& resources) = 0;

@@ -1,7 +1,6 @@
 #include "io/read/series.hpp"
 
 #include <fmt/format.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,27 +8,12 @@
 #include <set>
 
 #include "core/matching.hpp"
-#include "core/regex.hpp"
 #include "core/text.hpp"
 #include "io/read/hyperslab.hpp"
 #include "io/support/unicode.hpp"
 
 namespace miniapp::io {
 namespace {
-
-// Returns a key whose lexicographic order is the natural order of the names, because each run of digits is padded with
-// zeros. The name itself follows after a null character.
-std::string natural_key(const std::string& name) {
-  constexpr std::size_t width = 255;  // This is the length of the longest file name.
-  std::string key;
-  for (std::size_t at = 0; at < name.size();) {
-    const std::size_t digits = std::min(name.find_first_not_of("0123456789", at), name.size()) - at;
-    if (digits > 0) key.append(width - std::min(digits, width), '0');
-    key.append(name, at, std::max<std::size_t>(digits, 1));
-    at += std::max<std::size_t>(digits, 1);
-  }
-  return key + '\0' + name;
-}
 
 // Returns the times by which a piece is sorted: those of the axis to join along or, when stacking, those of any axis or
 // else its scalar time.
@@ -64,27 +48,28 @@ void include_layout(StorageLayout layout, std::size_t rank, StorageLayout& joine
     joined.chunk = layout.chunk;
     joined.chunk_bytes = layout.chunk_bytes;
   }
+  joined.is_interleaved = joined.is_interleaved || layout.is_interleaved;
   joined.is_table = joined.is_table || layout.is_table;
   joined.is_sequential = joined.is_sequential || layout.is_sequential;
   joined.scratch_bytes = std::max(joined.scratch_bytes, layout.scratch_bytes);
   joined.tile_bytes = std::max(joined.tile_bytes, layout.tile_bytes);
 }
 
-}  // namespace
-
-std::vector<std::string> files_matching(const std::string& pattern) {
-  const std::string only_stars = Regex(R"([?[\\])").replace(pattern, R"(\$&)");
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (glob(only_stars.c_str(), GLOB_NOSORT, nullptr, &found) != 0) {
-    throw data_error("no file matches {} (paths start from the working directory)", quote(pattern));
+// Returns the attributes by which CF names the meanings of codes.
+SharedAttributes flag_attributes(const Categories& categories) {
+  if (categories.empty()) return nullptr;
+  Shape codes(categories.size());
+  std::iota(codes.begin(), codes.end(), 0);
+  std::string meanings;
+  for (std::string text : categories) {
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char c) { return c <= ' '; }, '_');
+    meanings += (meanings.empty() ? "" : " ") + text;
   }
-  std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::transform(files.begin(), files.end(), files.begin(), natural_key);
-  std::sort(files.begin(), files.end());
-  for (std::string& file : files) file.erase(0, file.find('\0') + 1);
-  return files;
+  return std::make_shared<const AttributeMap>(AttributeMap{{"flag_values", codes}, {"flag_meanings", meanings}});
 }
+
+}  // namespace
 
 Series::Series(std::vector<SeriesPart> parts, Join join, bool skips_missing, WarningHandler warn)
     : parts_(std::move(parts)),
@@ -100,6 +85,7 @@ void Series::request(const Source& source, const std::function<void(Array&)>& ar
   Request request{source, 0, {}, {parts_.size(), std::nullopt}, {parts_.size(), std::nullopt}, {}};
   std::optional<std::pair<Error, std::string>> not_found;  // The first "not found" error, and its file.
   std::string first_with_array;                            // The first file that has the array.
+  std::set<std::string> categories;
   for (std::size_t p = 0; p < parts_.size(); ++p) {
     const std::string& path = parts_[p].path;
     ArrayInfo found;
@@ -109,6 +95,7 @@ void Series::request(const Source& source, const std::function<void(Array&)>& ar
       if (!not_found) not_found = {error, path};
       continue;
     }
+    if (found.categories) categories.insert(found.categories->begin(), found.categories->end());
     request.rank = found.array.rank();
     const auto label = [&] {
       arrange(found.array);
@@ -131,7 +118,18 @@ void Series::request(const Source& source, const std::function<void(Array&)>& ar
     throw data_error("{} is in {}, but not in {}; to leave out the files that lack an array, give missing: skip",
                      quote(source.from), first_with_array, not_found->second);
   }
+  if (source.has_categories) share_categories({categories.begin(), categories.end()}, request);
   requests_.push_back(std::move(request));
+}
+
+void Series::share_categories(Categories all, Request& request) const {
+  const SharedAttributes flags = flag_attributes(all);
+  const auto categories = std::make_shared<const Categories>(std::move(all));
+  for (std::size_t p = 0; p < parts_.size(); ++p) {
+    if (const std::optional<Placement>& placement = request.placements[p])
+      parts_[p].reader->set_categories(placement->request, categories);
+    if (std::optional<FileArray>& piece = request.pieces[p]) piece->array.units.attributes = flags;
+  }
 }
 
 // Returns, for each file, the first time of the request's array in common units, or NaN if it has no time.

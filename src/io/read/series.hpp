@@ -8,9 +8,6 @@
 
 namespace miniapp::io {
 
-// Returns the files that match a pattern with `*`, in natural order: s.2 comes before s.10. Throws if there is none.
-std::vector<std::string> files_matching(const std::string& pattern);
-
 struct SeriesPart {
   std::string path;
   std::unique_ptr<Reader> reader;
@@ -71,6 +68,7 @@ class Series {
     StorageLayout storage = {};
   };
 
+  void share_categories(Categories all, Request& request) const;
   std::vector<double> start_times(const Request& request) const;
   void check_table_styles() const;
   static Target target_of(const Request& request, const Placement& placement, const Patch& wanted, void* memory);

@@ -19,6 +19,9 @@ struct StorageLayout {
   Index scratch_bytes = 0;
   Index tile_bytes = 0;
 
+  bool is_interleaved =
+      false;  // Whether its stored chunks also hold other arrays, which are best read together with it.
+
   // A smaller stored chunk costs more to look up than to decompress again.
   static constexpr Index min_cached_bytes = 4096;
 

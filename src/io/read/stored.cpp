@@ -60,6 +60,15 @@ struct WideningLoop {
 
   template <class From, class To = From, Index Parts = 1>
   void cast() const {
+    if (!swaps && stride == Parts * Index{sizeof(From)}) {  // This loop vectorises.
+      for (Index i = 0, end = count * Parts; i < end; ++i) {
+        From stored;
+        std::memcpy(&stored, from + i * Index{sizeof stored}, sizeof stored);
+        const To value{stored};
+        std::memcpy(to + i * Index{sizeof value}, &value, sizeof value);
+      }
+      return;
+    }
     map<From, Parts>([](From x) { return To{x}; });
   }
 };
@@ -79,6 +88,15 @@ const std::vector<std::string>& StoredType::names() {
 std::optional<StoredType> StoredType::named(const std::string& name) {
   const auto found = std::find(names().begin(), names().end(), name);
   return found == names().end() ? std::nullopt : std::optional(readable_types[to_size(found - names().begin())]);
+}
+
+std::optional<StoredType> StoredType::from_numpy_code(const std::string& code) {
+  for (StoredType type : readable_types) {
+    if (code.empty() || code.substr(1) != fmt::format("{}{}", type.kind, type.bytes)) continue;
+    type.big_endian = code[0] == '>';
+    return type;
+  }
+  return {};
 }
 
 std::string StoredType::name() const {

@@ -18,6 +18,7 @@ struct StoredType {
   // The names of the types that can be read, such as "bool", "uint16" and "complex64".
   static const std::vector<std::string>& names();
   static std::optional<StoredType> named(const std::string& name);
+  static std::optional<StoredType> from_numpy_code(const std::string& code);  // The code is such as "<f8".
   std::string name() const;
 
   DType dtype() const;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/text.hpp"
 #include "io/read/coordinates.hpp"
 #include "io/read/geography.hpp"
+#include "io/read/target_cells.hpp"
 #include "io/support/tasks.hpp"
 
 namespace miniapp::io {
@@ -40,27 +42,14 @@ class TiledSlice {
         strides_(slab_.size()),
         chunks_(chunks) {
     if (chunk_bytes() < StorageLayout::min_cached_bytes) chunks_.cache = nullptr;
-    Hyperslab taken;
-    const Array part = slice(in_user_order(variable), subscripts, &taken);
-    // The axes with more than one cell are the same before and after slicing, and in the same order. So `kept` finds
-    // the axis of the result that corresponds to axis `a`.
+    const TargetCells place(in_user_order(variable).shape, subscripts, target);
     const std::vector<std::size_t> order = axis_order(variable);
-    for (std::size_t a = 0, kept = 0; a < taken.size(); ++a) {
-      AxisSelection& s = slab_[order[a]] = taken[a];
-      if (s.count == 1) {
-        s.step = 1;
-        continue;
-      }
-      while (part.shape[kept] == 1) ++kept;
-      if (target.part) s = {s.first + target.part->first[kept] * s.step, s.step, target.part->shape[kept]};
-      Index& stride = strides_[order[a]] = target.strides[kept++];
-      // An axis with a negative step is read forwards and written backwards.
-      if (s.step > 0) continue;
-      offset_ += (s.count - 1) * stride;
-      stride = -stride;
-      s = {s.first + (s.count - 1) * s.step, -s.step, s.count};
+    for (std::size_t a = 0; a < order.size(); ++a) {
+      slab_[order[a]] = place.slab[a];
+      strides_[order[a]] = place.strides[a];
     }
-    if (part.size() > 0) choose_tile_shape();
+    offset_ = place.offset;
+    if (element_count(shape_of(slab_)) > 0) choose_tile_shape();
   }
 
   // Tiles a hyperslab in the axis order of the file, for a contiguous target of `dtype`.
@@ -74,11 +63,22 @@ class TiledSlice {
   }
   Index buffer_bytes() const { return volume_ * (size_bytes(variable_.dtype) + (converts() ? size_bytes(dtype_) : 0)); }
 
-  void read(std::byte* target, Index max_bytes) const {
-    const Index threads =
-        threads_for(variable_.is_sequential ? 1 : count(), buffer_bytes() + variable_.scratch_bytes, max_bytes);
+  // Reads slices into their targets. One thread reads the same tile of each in turn, so that it can decode the chunk of
+  // interleaved variables once.
+  static void read(const std::vector<std::pair<TiledSlice, std::byte*>>& slices, Index max_bytes) {
+    Index tiles = 0;
+    Index bytes_each = 0;
+    for (const auto& [slice, target] : slices) {
+      tiles = std::max(tiles, slice.count());
+      bytes_each = std::max(bytes_each, slice.buffer_bytes() + slice.variable_.scratch_bytes);
+    }
+    const Index threads = threads_for(slices[0].first.variable_.is_sequential ? 1 : tiles, bytes_each, max_bytes);
     std::vector<std::vector<std::byte>> buffers(to_size(threads));
-    for_each_task(count(), threads, [&](std::size_t thread, Index tile) { read_tile(tile, buffers[thread], target); });
+    for_each_task(tiles, threads, [&](std::size_t thread, Index tile) {
+      for (const auto& [slice, target] : slices) {
+        if (tile < slice.count()) slice.read_tile(tile, buffers[thread], target);
+      }
+    });
   }
 
   void read_serially(std::byte* target) const {
@@ -212,6 +212,8 @@ StorageLayout layout_of(const Variable& variable, const Source& source, const Ar
   layout.chunk_bytes = tiles.chunk_bytes();
   layout.scratch_bytes = variable.scratch_bytes;
   layout.tile_bytes = tiles.buffer_bytes();
+  layout.is_sequential = variable.is_sequential;
+  layout.is_interleaved = variable.is_interleaved;
   const std::vector<std::size_t> order = axis_order(variable);
   for (std::size_t a = 0, kept = 0; a < taken.size() && layout.chunk_bytes > 0; ++a) {
     if (taken[a].count == 1) continue;
@@ -244,14 +246,18 @@ class VariableReader : public Reader {
   }
 
   void read(const std::vector<Target>& targets, const ReadResources& resources) override {
+    std::vector<std::shared_ptr<Variable>> variables;
+    std::vector<std::pair<TiledSlice, std::byte*>> slices;
     for (const Target& target : targets) {
       const Source& source = requests_[target.request].first;
       in_source(source, [&] {
-        const auto variable =
-            resources.open_files.get<Variable>({this, target.request, 0}, [&] { return reopen(target.request); });
-        variable->prepare(resources);
-        TiledSlice(*variable, source.slice, target, {resources.stored_chunks, this, target.request, resources.is_last})
-            .read(target.first, resources.max_scratch_bytes);
+        variables.push_back(
+            resources.open_files.get<Variable>({this, target.request, 0}, [&] { return reopen(target.request); }));
+        const ChunkCache chunks{resources.stored_chunks, this, target.request, resources.is_last};
+        slices.emplace_back(TiledSlice(*variables.back(), source.slice, target, chunks), target.first);
+        if (variables.back()->is_interleaved && &target != &targets.back()) return;
+        TiledSlice::read(std::exchange(slices, {}), resources.max_scratch_bytes);
+        variables.clear();
       });
     }
   }
@@ -291,7 +297,7 @@ Array result_of(const Variable& variable, const Source& source, const std::vecto
 }
 
 void read_variable(const Variable& variable, const Slice& subscripts, const Target& target) {
-  TiledSlice(variable, subscripts, target).read(target.first, max_scratch_bytes);
+  TiledSlice::read({{TiledSlice(variable, subscripts, target), target.first}}, max_scratch_bytes);
 }
 
 void read_decoded(const Variable& variable, const Hyperslab& slab, double* to) {

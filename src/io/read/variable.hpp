@@ -22,9 +22,6 @@ class Variable {
   // Returns the labels of the axes, in the order that the user sees.
   virtual std::vector<Axis> axes() const { return {}; }
 
-  // This is called before each of a Reader's reads.
-  virtual void prepare(const ReadResources& /*resources*/) {}
-
   DType dtype = DType::float64;
   bool is_uint64 = false;
   Shape shape;  // The shape, with the axes in the order of the file.
@@ -45,6 +42,7 @@ class Variable {
   Index tile_bytes = usual_tile_bytes;  // Tiles end at chunk boundaries, and have at most about this size.
   Index scratch_bytes = 0;              // The scratch memory that one call of read_hyperslab() needs.
   bool is_sequential = false;           // Whether it can only be decoded from its start, and so by one thread.
+  bool is_interleaved = false;          // Whether its chunks also hold other variables.
 
  protected:
   Variable(const Variable&) = default;  // A variable that wraps another one starts as a copy of it.

@@ -41,7 +41,23 @@ float to_float(double value) {
   return result;
 }
 
+// This loop vectorises. It returns false if an integer may have been rounded.
+template <class To>
+bool cast_small_integers(const void* from, void* to, Index count) {
+  std::uint32_t all_bits = 0;
+  for (Index i = 0; i < count; ++i) {
+    const auto value = load_unaligned<std::int32_t>(from, i);
+    all_bits |= static_cast<std::uint32_t>(value < 0 ? ~value : value);
+    store_unaligned(static_cast<To>(value), to, i);
+  }
+  return sizeof(To) == 8 || all_bits < 1U << 24U;
+}
+
 void cast_elements(const void* from, DType from_dtype, void* to, DType to_dtype, Index count) {
+  if (from_dtype == DType::int32 && ((to_dtype == DType::float32 && cast_small_integers<float>(from, to, count)) ||
+                                     (to_dtype == DType::float64 && cast_small_integers<double>(from, to, count)))) {
+    return;
+  }
   if (from_dtype == to_dtype && count > 0) {
     std::memmove(to, from, to_size(count * size_bytes(to_dtype)));
   } else if (is_inexact(from_dtype)) {

@@ -14,6 +14,8 @@
 namespace miniapp::io {
 namespace {
 
+constexpr Index max_spooled_bytes = 4 << 20;  // A range is read back whole.
+
 std::string file_name_of(const std::string& path) { return std::filesystem::path(path).filename(); }
 
 // Reads the start of a note, and returns the name of the file.
@@ -96,6 +98,12 @@ void Draft::write(std::size_t output, const Shape& shape, const Patch& patch, co
       } else if (file_.format == ResultFormat::compressed_hdf5) {
         compress_range(file_, {static_cast<Index>(output), first, count, bytes}, max_scratch_bytes,
                        [&](const EncodedRange& range) { spool(range); });
+      } else if (file_.is_geotiff()) {
+        const Index most = max_spooled_bytes / element_bytes;
+        for (Index at = 0; at < count; at += most) {
+          spool({static_cast<Index>(output), first + at, std::min(most, count - at),
+                 bytes.substr(to_size(at * element_bytes), to_size(most * element_bytes))});
+        }
       } else {
         file.write(offsets_[output] + first * element_bytes, bytes);
       }
@@ -132,6 +140,7 @@ void Draft::commit(const std::vector<std::string>& other_notes) {
   in_file([&] {
     if (file_.format == ResultFormat::compressed_hdf5)
       remarks_ = write_hdf5(file_, path_, read_spools(spools_)).remarks;
+    if (file_.is_geotiff()) write_geotiff(file_, std::filesystem::absolute(path_), read_spools(spools_));
     if (file_.format != ResultFormat::csv) return;
     read_spools(spools_)(0, [&](const EncodedRange& text) { append_csv(text); });
     std::filesystem::resize_file(path_, to_size(offsets_[0]));  // A run that was killed may have written more.

@@ -22,13 +22,18 @@ struct Output {
 
 // HDF5 files are also valid netCDF-4. The formats npy and raw hold exactly one array. The arrays of a CSV file must be
 // real: either one 2-D array, or any number of 1-D arrays of equal length.
-enum class ResultFormat : std::uint8_t { hdf5, compressed_hdf5, npy, raw, csv };
+enum class ResultFormat : std::uint8_t { hdf5, compressed_hdf5, npy, raw, csv, geotiff, compressed_geotiff };
+
+class CoordinateColumn;
 
 struct ResultFile {
   std::string path;
   ResultFormat format;
   std::vector<Output> outputs;
   std::string deck = {};
+  std::shared_ptr<CoordinateColumn> coordinates = {};  // If this is set, it is the first column of a CSV file.
+
+  bool is_geotiff() const { return format == ResultFormat::geotiff || format == ResultFormat::compressed_geotiff; }
 };
 
 // The elements [first, first + count) of an output in C order, as they are encoded for the file.
@@ -51,6 +56,11 @@ struct Hdf5Layout {
 // Writes an HDF5 file at `path`. If it is compressed, its values are the `ranges` that compress_range() has made.
 // Otherwise the file only has room for them.
 Hdf5Layout write_hdf5(const ResultFile& file, const std::string& path, const RangeSource& ranges);
+
+// The first throws if the known coordinates of the outputs cannot be those of a GeoTIFF. The second writes one at
+// `path` from ranges of plain elements.
+void check_geotiff(const ResultFile& file);
+void write_geotiff(const ResultFile& file, const std::string& path, const RangeSource& ranges);
 
 // These encode consecutive elements on several threads, and call `sink` from one thread at a time. The elements of a
 // CSV file are those of all its outputs together, and `sink` gets their text in order.

@@ -1,10 +1,9 @@
 #include "pipeline/plan/loop_items.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "deck/options.hpp"
-#include "io/read/series.hpp"
+#include "io/read/patterns.hpp"
 
 namespace miniapp::pipeline {
 namespace {
@@ -53,11 +52,9 @@ LoopItems::LoopItems(const deck::Node& in) {
     };
   } else {
     std::vector<deck::Node> items = in.one_or_more();
-    std::error_code ignored;
-    if (!in.is_list() && in.text().find('*') != std::string::npos && !std::filesystem::exists(in.text(), ignored)) {
+    if (const auto files = in.is_list() ? std::nullopt : in.blame([&] { return io::files_matching(in.text()); })) {
       items.clear();
-      for (const std::string& path : in.blame([&] { return io::files_matching(in.text()); }))
-        items.push_back(deck::Node::scalar(in.position(), path, true));
+      for (const std::string& path : *files) items.push_back(deck::Node::scalar(in.position(), path, true));
     }
     count = length(items);
     coordinates = coordinates_of_items(items);

@@ -1,5 +1,6 @@
 #include "stages/files/file_options.hpp"
 
+#include "core/text.hpp"
 #include "io/formats/table/text.hpp"
 #include "stages/framework/shared_options.hpp"
 
@@ -37,8 +38,15 @@ io::TableHints table_hints(const Options& options) {
 
 io::BinaryLayout binary_layout(const Options& options, io::Format format) {
   io::BinaryLayout layout;
-  for (const Node& extent : options["shape"].one_or_more()) layout.shape.push_back(extent.integer_at_least(0));
-  options["shape"].blame([&] { element_count(layout.shape); });
+  Shape smallest;
+  for (const Node& extent : options["shape"].one_or_more()) {
+    const bool is_open = extent.integer_at_least(-1) == -1;
+    if (is_open && layout.shape != smallest)
+      throw extent.error("is a second -1, and the size of the file can give only one extent");
+    layout.shape.push_back(extent.integer_at_least(-1));
+    smallest.push_back(std::abs(layout.shape.back()));
+  }
+  options["shape"].blame([&] { element_count(smallest); });
   layout.type = io::StoredType::named(io::StoredType::names()[options.choice("stored")]).value();
   layout.fortran_order = options.has("order") ? is_fortran_order(options) : format == io::Format::fortran;
   layout.is_endian_given = options.has("endian");
@@ -60,7 +68,7 @@ std::vector<Option> file_options() {
           Option("comment", "character", "what starts a comment in a table; by default #, unless the line may be a row")
               .one_of(has_comments_choices),
           Option("encoding", "name", "of a table that is not UTF-8, such as utf-16 or windows-1252"),
-          Option("shape", "list", "of the array in a raw or fortran file"),
+          Option("shape", "list", "of the array in a raw or fortran file; one extent may be -1"),
           Option("stored", "name", "the type of its numbers").one_of(io::StoredType::names()),
           Option("order", "name", "its order: C for raw and F for fortran by default").one_of({"C", "F"}),
           Option("endian", "name", "its byte order: little for raw by default, and found for fortran")
@@ -70,9 +78,12 @@ std::vector<Option> file_options() {
 }
 
 std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& options,
-                                      const std::set<std::string>& quoted_numbers, const WarningHandler& warn) {
+                                      const std::vector<io::Source>& sources, const WarningHandler& warn) {
   io::FileOptions file{{}, table_hints(options), {}};
-  file.table.quoted_numbers = quoted_numbers;
+  for (const io::Source& source : sources) {
+    if (source.is_quoted && parse_number(source.from)) file.table.quoted_numbers.insert(source.from);
+    file.table.has_text_columns = file.table.has_text_columns || source.has_categories || !source.date_format.empty();
+  }
   if (options.has("format")) file.format = options.choice("format", file_format_choices);
   if (file.format >= io::Format::raw) {
     file.binary = binary_layout(options, *file.format);
@@ -83,6 +94,8 @@ std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& op
   if (const io::Format format = io::format_of(path, file); format != io::Format::table) {
     options.refuse({"separator", "decimal", "skip_rows", "skip_footer", "header", "comment", "encoding"},
                    fmt::format("for {}, which is {}", path, io::format_name(format)));
+    if (file.table.has_text_columns)
+      throw deck_error("\"date\" and \"categories\" are for tables, but {} is {}", path, io::format_name(format));
   }
   return io::open_file(path, file, warn);
 }

@@ -8,9 +8,9 @@ namespace miniapp::stages {
 
 std::vector<Option> file_options();
 
-// Opens `path` as the options describe it, and refuses options that have no meaning for its format. `quoted_numbers` is
-// described in io::TableHints.
+// Opens `path` as the options describe it, and refuses options that have no meaning for its format. The `sources` that
+// will be requested help to find the header of a table.
 std::unique_ptr<io::Reader> open_file(const std::string& path, const Options& options,
-                                      const std::set<std::string>& quoted_numbers, const WarningHandler& warn);
+                                      const std::vector<io::Source>& sources, const WarningHandler& warn);
 
 }  // namespace miniapp::stages

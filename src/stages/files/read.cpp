@@ -1,6 +1,6 @@
-#include <filesystem>
-
 #include "core/text.hpp"
+#include "io/formats/table/dates.hpp"
+#include "io/read/patterns.hpp"
 #include "stages/files/file_options.hpp"
 #include "stages/files/read_task.hpp"
 #include "stages/framework/shared_options.hpp"
@@ -19,11 +19,9 @@ std::vector<std::pair<std::string, std::size_t>> input_paths(const Options& opti
   const std::vector<Node> items = file.one_or_more();
   for (std::size_t i = 0; i < items.size(); ++i) {
     const std::string& text = items[i].text();
-    std::error_code ignored;
-    const bool is_pattern = text.find('*') != std::string::npos && !std::filesystem::exists(text, ignored);
-    for (const std::string& path : is_pattern ? io::files_matching(text) : std::vector{text})
-      paths.emplace_back(path, i);
-    are_many = are_many || is_pattern;
+    const std::optional<std::vector<std::string>> matches = io::files_matching(text);
+    for (const std::string& path : matches.value_or(std::vector{text})) paths.emplace_back(path, i);
+    are_many = are_many || matches;
   }
   if (paths.empty()) throw file.error("must name at least one file");
   if (options.has("concat")) options.refuse({"stack"}, "beside \"concat\"");
@@ -85,6 +83,12 @@ struct ReadRequest {
       from = options.has("from") ? options["from"] : name;
       if (options.has("field")) source.field = options["field"].text();
       if (options.has("dims")) dims = options["dims"];
+      source.has_categories = options["categories"].boolean();
+      if (source.has_categories) options.refuse({"date"}, "beside \"categories\"");
+      if (options.has("date")) {
+        source.date_format = options["date"].text();
+        options["date"].blame([&] { io::table::check_date_format(source.date_format); });
+      }
       if (options.has("slice")) {
         const Node slice = options["slice"];
         source.slice = slice.blame([text = slice.formula()] { return expression::parse_slice(text); });
@@ -103,14 +107,13 @@ struct ReadRequest {
 std::shared_ptr<io::Series> open_series(const Options& options, const std::vector<ReadRequest>& items,
                                         Context& context) {
   using Join = io::Series::Join;
-  std::set<std::string> quoted_numbers;
-  for (const ReadRequest& item : items) {
-    if (item.source.is_quoted && parse_number(item.source.from)) quoted_numbers.insert(item.source.from);
-  }
+  std::vector<io::Source> sources;
+  sources.reserve(items.size());
+  for (const ReadRequest& item : items) sources.push_back(item.source);
   const WarningHandler warn = [&context](const std::string& text) { context.warn(text); };
   std::vector<io::SeriesPart> parts;
   for (const auto& [path, group] : input_paths(options))
-    parts.push_back({path, open_file(path, options, quoted_numbers, warn), group});
+    parts.push_back({path, open_file(path, options, sources, warn), group});
   const Join join = options.has("stack") ? Join::stack : options.has("concat") ? Join::concat : Join::none;
   return std::make_shared<io::Series>(std::move(parts), join, options.choice("missing", skip_missing_choices), warn);
 }
@@ -163,13 +166,19 @@ Stage read_stage() {
                       "apply packing, fill values, valid ranges, and openPMD units and offsets (default true)");
   std::vector<Option> options{
       Option("file", "path or list",
-             "the file; or several, or a pattern with *, taken in order of time, or else of name", Option::required),
-      Option("arrays", "list or map",
-             "names, or name: source; a source is a dataset, a column's name or number, or a map", Option::required)
-          .members({Option("from", "text", "a dataset's path, object@attribute, or a column's name or number from 0"),
+             "the file; or several, or a pattern with *, ? or [0-9], taken in order of time, or else of name",
+             Option::required),
+      Option("arrays", "list or map", "names, or name: source; a source is a dataset, a column, a band, or a map",
+             Option::required)
+          .members({Option("from", "text",
+                           "a dataset's path, object@attribute, a column's name or number from 0, or a band's "
+                           "description, number from 1 or all"),
                     Option("slice", "text", "read only this part of each file's array, as in \"0, ::2\""),
                     Option("field", "name", "the member of a compound or structured type"), dtype,
-                    Option("dims", "list", "a name for every axis"), decode}),
+                    Option("dims", "list", "a name for every axis"), decode,
+                    Option("date", "text", "how a column spells the dates that are not ISO 8601, as in \"%d/%m/%Y\""),
+                    Option("categories", "bool", "read the texts of a column as codes from 0, in byte order")
+                        .with_default("false")}),
       Option("concat", "axis", "join the files along this axis"),
       Option("stack", "name", "join the files along a new first axis of this name"),
       Option("missing", "name", "what to do with a file that lacks an array: skip leaves it out of that array")
@@ -178,10 +187,10 @@ Stage read_stage() {
       dtype,
       decode};
   for (Option& option : file_options()) options.push_back(std::move(option));
-  return {
-      "read",
-      "Arrays from HDF5, netCDF, MAT 7.3, .npy, raw, Fortran or text files; miniapp --list FILE shows what one holds",
-      options, plan_read};
+  return {"read",
+          "Arrays from HDF5, netCDF, Zarr, raster, .npy, raw, LAMMPS or text files; miniapp --list FILE shows what one "
+          "holds",
+          options, plan_read};
 }
 
 }  // namespace miniapp::stages

@@ -21,7 +21,7 @@ class ArrayReader {
       : series_(std::move(series)),
         requests_(std::move(requests)),
         array_(std::move(first)),
-        storage_(series_->storage(requests_[0])),
+        storage_(series_->storage(requests_.back())),
         context_(context),
         stored_chunks_(cache_bytes_for(max_cache_bytes)) {}
 
@@ -72,7 +72,7 @@ class ArrayReader {
  private:
   // A chunk and its halo can end in two rows of stored chunks. A cache that cannot hold one row would be of no use.
   Index cache_bytes_for(Index max_bytes) const {
-    const double row = storage_.row_of_chunks_bytes(array_.shape);
+    const double row = storage_.row_of_chunks_bytes(array_.shape) * static_cast<double>(requests_.size());
     if (storage_.chunk_bytes < io::StorageLayout::min_cached_bytes || row > static_cast<double>(max_bytes)) return 0;
     return std::min(2 * static_cast<Index>(row), max_bytes);
   }
@@ -98,12 +98,13 @@ class ArrayReader {
 }  // namespace
 
 Tasks read_tasks(const std::shared_ptr<io::Series>& series, const std::vector<Array>& results, Context& context) {
-  // The columns of a table are parsed together. Any other array is read on its own, and only as far as it is needed.
+  // The columns of a table are parsed together, and interleaved bands are decoded together. Any other array is read on
+  // its own, and only as far as it is needed.
   std::vector<std::vector<std::size_t>> groups;
   std::map<Shape, std::size_t> group_of_columns;
   Index chunked = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const std::size_t group = series->storage(i).is_table
+    const std::size_t group = series->storage(i).is_table || series->storage(i).is_interleaved
                                   ? group_of_columns.try_emplace(results[i].shape, groups.size()).first->second
                                   : groups.size();
     groups.resize(std::max(groups.size(), group + 1));
@@ -114,8 +115,8 @@ Tasks read_tasks(const std::shared_ptr<io::Series>& series, const std::vector<Ar
 
   Tasks tasks;
   for (const std::vector<std::size_t>& group : groups) {
-    const auto reader = std::make_shared<ArrayReader>(series, group, results[group[0]],
-                                                      std::min(cache_bytes, max_chunk_cache_bytes), context);
+    const auto reader = std::make_shared<ArrayReader>(
+        series, group, results[group[0]], std::min(cache_bytes * length(group), max_chunk_cache_bytes), context);
     Task& task = tasks.emplace_back(Task{results[group[0]].shape});
     for (const std::size_t i : group) task.results.push_back(results[i]);
     task.map = [reader](const Executor& exec, Variant /*variant*/, const Chunk& chunk) {

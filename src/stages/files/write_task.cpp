@@ -20,7 +20,8 @@ struct WriteJob {
   std::shared_ptr<io::Draft> draft = {};
 
   bool is_encoded() const {
-    return file.format == io::ResultFormat::csv || file.format == io::ResultFormat::compressed_hdf5;
+    return file.format == io::ResultFormat::csv || file.format == io::ResultFormat::compressed_hdf5 ||
+           file.is_geotiff();
   }
 };
 

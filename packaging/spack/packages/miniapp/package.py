@@ -14,6 +14,7 @@ class Miniapp(CMakePackage):  # type: ignore[misc]
 
     variant("backend", default="OpenMP", values=("OpenMP", "Serial", "CUDA"), description="Where kernels run")
     variant("netcdf", default=True, description="Read classic netCDF files")
+    variant("gdal", default=True, description="Read rasters and write GeoTIFF")
     variant("fft", default=True, description="The fft stage, through FFTW (GPL) or cuFFT")
     variant("mpi", default=False, description="Split arrays across the ranks of an MPI job")
 
@@ -33,11 +34,13 @@ class Miniapp(CMakePackage):  # type: ignore[misc]
 
     depends_on("hdf5@1.10.7: +hl +szip ~mpi")
     depends_on("netcdf-c ~mpi", when="+netcdf")
+    depends_on("gdal@3.1: +grib +jpeg +openjpeg +png +zstd", when="+gdal")
     depends_on("fftw +openmp ~mpi precision=float,double", when="+fft backend=OpenMP")
     depends_on("fftw ~mpi precision=float,double", when="+fft backend=Serial")
     depends_on("sleef", when="backend=OpenMP")
     depends_on("sleef", when="backend=Serial")
     depends_on("mpi", when="+mpi")
+    depends_on("c-blosc@1.16:")
     depends_on("cli11")
     depends_on("fast-float")
     depends_on("fmt")
@@ -51,12 +54,14 @@ class Miniapp(CMakePackage):  # type: ignore[misc]
     depends_on("utf8proc")
     depends_on("yaml-cpp")
     depends_on("zlib-api")
+    depends_on("zstd")
 
     def cmake_args(self) -> list[str]:
         """Return the options for CMake. Spack itself chooses the processor to build for."""
         return [
             self.define_from_variant("MINIAPP_BACKEND", "backend"),
             self.define_from_variant("MINIAPP_NETCDF", "netcdf"),
+            self.define_from_variant("MINIAPP_GDAL", "gdal"),
             self.define_from_variant("MINIAPP_FFT", "fft"),
             self.define_from_variant("MINIAPP_MPI", "mpi"),
             self.define("BUILD_TESTING", self.run_tests),

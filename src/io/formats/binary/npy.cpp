@@ -57,12 +57,10 @@ const NpyHeader::Member& member_for(const NpyHeader& header, const Source& sourc
 
 StoredType type_of(const std::string& code) {
   if (code[1] == 'S' || code[1] == 'U') throw data_error("it holds text, not numbers");
-  std::optional<StoredType> type =
-      StoredType::named(StoredType{code[1], parse_integer(code.substr(2)).value_or(0)}.name());
+  const std::optional<StoredType> type = StoredType::from_numpy_code(code);
   if (!type)
     throw data_error("its dtype {} is not one of {}; convert it with astype", quote(code),
                      fmt::join(StoredType::names(), ", "));
-  type->big_endian = code[0] == '>';
   return *type;
 }
 

@@ -70,12 +70,23 @@ StoredType marker_of(const File& file, const BinaryLayout& given) {
 }
 
 std::unique_ptr<Reader> reader_of(const std::string& path, const std::string& description,
-                                  const std::vector<Span>& spans, const BinaryLayout& given,
-                                  const WarningHandler& warn) {
+                                  const std::vector<Span>& spans, BinaryLayout given, const WarningHandler& warn) {
   Index available = 0;
   for (const Span& span : spans) available += span.size_bytes;
-  const Index needed = element_count(given.shape) * given.type.bytes;
   const Index offset = given.offset.value_or(0);
+  if (const auto open = std::find(given.shape.begin(), given.shape.end(), -1); open != given.shape.end()) {
+    const std::string shape = describe(given.shape);
+    *open = 1;
+    const Index step = element_count(given.shape) * given.type.bytes;
+    if (step == 0 || available < offset || (available - offset) % step != 0) {
+      throw data_error(
+          "{} has {} bytes{}, and shape {} of {} takes a multiple of {}; check shape and stored, or whether the file "
+          "is truncated",
+          description, available - offset, offset > 0 ? " after the offset" : "", shape, given.type.name(), step);
+    }
+    *open = (available - offset) / step;
+  }
+  const Index needed = element_count(given.shape) * given.type.bytes;
   const std::string sizes =
       fmt::format("{} has {} bytes, and shape {} of {} takes {}{}", description, available, describe(given.shape),
                   given.type.name(), needed, offset > 0 ? fmt::format(" after an offset of {}", offset) : "");

@@ -1,6 +1,5 @@
 #include "io/formats/hdf5/chunks.hpp"
 
-#include <libdeflate.h>
 extern "C" {
 #include <lzf.h>
 }
@@ -16,6 +15,8 @@ namespace miniapp::io::hdf5 {
 namespace {
 
 constexpr H5Z_filter_t lzf_filter = 32000;
+constexpr H5Z_filter_t blosc_filter = 32001;
+constexpr H5Z_filter_t zstd_filter = 32015;
 
 // The HDF5 filter function for LZF, which only decompresses. A chunk is a bare LZF stream. The third parameter, if
 // there is one, is the uncompressed size; the output buffer is doubled until it suffices.
@@ -39,6 +40,22 @@ std::size_t decompress_lzf(unsigned flags, std::size_t count, const unsigned* pa
   return 0;
 }
 
+// The same for blosc and zstd, whose chunks declare their size.
+template <Compression Kind>
+std::size_t decompress_chunk(unsigned flags, std::size_t /*count*/, const unsigned* /*parameters*/, std::size_t size,
+                             std::size_t* capacity, void** buffer) {
+  const std::string_view packed(static_cast<const char*>(*buffer), size);
+  const std::size_t plain_size = (flags & H5Z_FLAG_REVERSE) == 0 ? 0 : declared_size(Kind, packed);
+  void* plain = plain_size > 0 && plain_size <= UINT_MAX ? H5allocate_memory(plain_size, false) : nullptr;
+  const bool is_whole = plain != nullptr && decompress(Kind, packed, static_cast<std::byte*>(plain), plain_size);
+  if (is_whole) {
+    std::swap(plain, *buffer);
+    *capacity = plain_size;
+  }
+  H5free_memory(plain);
+  return is_whole ? plain_size : 0;
+}
+
 struct Filter {
   H5Z_filter_t id = 0;
   unsigned first_parameter = 0;
@@ -56,49 +73,48 @@ std::vector<Filter> filters_of(const Id& creation) {
   return filters;
 }
 
-// Shuffled data has the first bytes of all elements, then the second bytes, and so on. The loop vectorises if the width
-// is known at compile time; Width = 0 uses the run-time `width`.
-template <std::size_t Width>
-void unshuffle(const std::byte* __restrict from, std::size_t elements, std::size_t width, std::byte* __restrict to) {
-  if constexpr (Width > 0) width = Width;
-  for (std::size_t i = 0; i < elements; ++i) {
-    for (std::size_t b = 0; b < width; ++b) to[i * width + b] = from[b * elements + i];
-  }
-}
-
 }  // namespace
 
 void require_filters(const Id& creation) {
-  static const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzf_filter, 0, 1, "lzf", nullptr, nullptr, decompress_lzf};
-  check(H5Zregister(&lzf));
+  static const std::array<H5Z_class2_t, 3> built_in{
+      {{H5Z_CLASS_T_VERS, lzf_filter, 0, 1, "lzf", nullptr, nullptr, decompress_lzf},
+       {H5Z_CLASS_T_VERS, blosc_filter, 0, 1, "blosc", nullptr, nullptr, decompress_chunk<Compression::blosc>},
+       {H5Z_CLASS_T_VERS, zstd_filter, 0, 1, "zstd", nullptr, nullptr, decompress_chunk<Compression::zstd>}}};
   for (const Filter& filter : filters_of(creation)) {
+    for (const H5Z_class2_t& known : built_in) {
+      if (known.id == filter.id) check(H5Zregister(&known));
+    }
     if (H5Zfilter_avail(filter.id) > 0) continue;
     throw data_error("it is compressed by filter {}, {}, which HDF5 cannot find; {}", filter.id,
                      quote(filter.name.data()), plugin_advice);
   }
 }
 
-std::optional<GzipChunks> GzipChunks::of(const Id& creation, const Shape& chunk, Index element_bytes) {
+std::unique_ptr<CompressedChunks> CompressedChunks::of(const Id& creation, const Shape& chunk, Index element_bytes) {
+  const std::map<H5Z_filter_t, Compression> compressions{
+      {H5Z_FILTER_DEFLATE, Compression::zlib}, {blosc_filter, Compression::blosc}, {zstd_filter, Compression::zstd}};
   const std::vector<Filter> filters = filters_of(creation);
-  if (filters.empty() || filters.back().id != H5Z_FILTER_DEFLATE || element_count(chunk) * element_bytes < 4096)
-    return {};
-  GzipChunks chunks;
-  chunks.elements_ = to_size(element_count(chunk));
-  chunks.element_bytes_ = to_size(element_bytes);
-  chunks.is_shuffled_ = filters[0].id == H5Z_FILTER_SHUFFLE && filters[0].first_parameter == element_bytes;
+  if (filters.empty() || compressions.count(filters.back().id) == 0 || element_count(chunk) * element_bytes < 4096)
+    return nullptr;
+  auto chunks = std::make_unique<CompressedChunks>();
+  chunks->compression_ = compressions.at(filters.back().id);
+  chunks->elements_ = to_size(element_count(chunk));
+  chunks->element_bytes_ = to_size(element_bytes);
+  chunks->is_shuffled_ = filters[0].id == H5Z_FILTER_SHUFFLE && filters[0].first_parameter == element_bytes;
   unsigned options = 0;
   check(H5Pget_chunk_opts(creation, &options));  // One of the options leaves partial edge chunks unfiltered.
-  return options == 0 && filters.size() == (chunks.is_shuffled_ ? 2 : 1) ? std::optional(chunks) : std::nullopt;
+  return options == 0 && filters.size() == (chunks->is_shuffled_ ? 2 : 1) ? std::move(chunks) : nullptr;
 }
 
-const std::byte* GzipChunks::read(const Id& dataset, const std::vector<hsize_t>& corner, std::mutex& mutex) const {
+const std::byte* CompressedChunks::read(const Id& dataset, const std::vector<hsize_t>& corner,
+                                        std::mutex& mutex) const {
   const std::size_t plain_size = elements_ * element_bytes_;
   std::unique_lock lock(mutex);
   initialize_thread();
   hsize_t size = 0;
   if (H5Dget_chunk_storage_size(dataset, corner.data(), &size) < 0 || size == 0 || size > 2 * plain_size)
     return nullptr;
-  auto& [packed, plain] = buffers_[std::this_thread::get_id()];
+  auto& [packed, plain] = buffers_.local();
   if (packed.size() < size) {
     packed = std::vector<std::byte>();  // Freeing first avoids holding the old and the new buffer at once.
     packed.resize(std::max<std::size_t>(size, is_shuffled_ ? plain_size : 0));
@@ -113,18 +129,11 @@ const std::byte* GzipChunks::read(const Id& dataset, const std::vector<hsize_t>&
   if (status < 0 || skipped != 0) return nullptr;
   lock.unlock();
 
-  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   plain.resize(plain_size);
-  if (!inflater || libdeflate_zlib_decompress(inflater.get(), packed.data(), size, plain.data(), plain_size, nullptr) !=
-                       LIBDEFLATE_SUCCESS)
+  if (!decompress(compression_, {reinterpret_cast<const char*>(packed.data()), size}, plain.data(), plain_size))
     return nullptr;
   if (!is_shuffled_) return plain.data();
-  const auto unshuffle_chunk = element_bytes_ == 2   ? unshuffle<2>
-                               : element_bytes_ == 4 ? unshuffle<4>
-                               : element_bytes_ == 8 ? unshuffle<8>
-                                                     : unshuffle<0>;
-  unshuffle_chunk(plain.data(), elements_, element_bytes_, packed.data());
+  unshuffle(plain.data(), elements_, element_bytes_, packed.data());
   return packed.data();
 }
 

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 
+#include "io/support/decompression.hpp"
 #include "io/support/tasks.hpp"
 
 namespace miniapp::io {
@@ -59,19 +60,12 @@ std::string shuffle_and_deflate(std::string_view elements, std::size_t count, st
 }
 
 void append_inflated(std::string_view packed, std::size_t count, std::size_t width, std::string& elements) {
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
-  std::string shuffled(count * width, '\0');
-  if (libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), shuffled.data(), shuffled.size(),
-                                 nullptr) != LIBDEFLATE_SUCCESS) {
+  std::vector<std::byte> shuffled(count * width);
+  if (!decompress(Compression::zlib, packed, shuffled.data(), shuffled.size()))
     throw data_error("its draft is damaged");
-  }
   const std::size_t before = elements.size();
   elements.resize(before + shuffled.size());
-  for (std::size_t b = 0; b < width; ++b) {
-    for (std::size_t i = 0; i < count; ++i) elements[before + i * width + b] = shuffled[b * count + i];
-  }
+  unshuffle(shuffled.data(), count, width, reinterpret_cast<std::byte*>(&elements[before]));
 }
 
 }  // namespace

@@ -121,7 +121,7 @@ class DatasetVariable : public Variable {
 
   void read_hyperslab(const Hyperslab& slab, std::byte* to) const override {
     if (contiguous_) return contiguous_->read_hyperslab(slab, to);
-    if (gzip_ && read_from_chunk(slab, to)) return;
+    if (compressed_ && read_from_chunk(slab, to)) return;
     // HDF5 cannot read part of an element of array type, so whole elements are read and the selection is copied from
     // them.
     Shape whole = io::shape_of(slab);
@@ -169,9 +169,9 @@ class DatasetVariable : public Variable {
     chunk.assign(extents.begin(), extents.end());
     chunk.insert(chunk.end(), elements_.shape.begin(), elements_.shape.end());
     scratch_bytes = 2 * element_count(chunk) * elements_.stored_bytes;
-    if (elements_.plain) gzip_ = GzipChunks::of(creation, chunk, elements_.stored_bytes);
+    if (elements_.plain) compressed_ = CompressedChunks::of(creation, chunk, elements_.stored_bytes);
     // Each tile is then exactly one chunk.
-    if (gzip_) tile_bytes = 0;
+    if (compressed_) tile_bytes = 0;
   }
 
   // MATLAB stores the axes in reverse order. For an empty array, it stores the shape in place of the values.
@@ -198,25 +198,16 @@ class DatasetVariable : public Variable {
     std::iota(order.rbegin(), order.rend(), 0);
   }
 
-  // Reads a hyperslab that lies within one gzip chunk. Returns false if the library must read it instead.
+  // Reads a hyperslab that lies within one compressed chunk. Returns false if the library must read it instead.
   bool read_from_chunk(Hyperslab slab, std::byte* to) const {
     std::vector<hsize_t> corner;
     for (std::size_t a = 0; a < slab.size(); ++a) {
       corner.push_back(to_size(slab[a].first / chunk[a] * chunk[a]));
       slab[a].first %= chunk[a];
     }
-    const std::byte* first = gzip_->read(dataset_, corner, mutex_);
+    const std::byte* first = compressed_->read(dataset_, corner, mutex_);
     if (first == nullptr) return false;
-    const Index bytes = elements_.stored_bytes;
-    Shape strides = c_strides(chunk);
-    for (std::size_t a = 0; a < slab.size(); ++a) {
-      first += slab[a].first * strides[a] * bytes;
-      strides[a] *= slab[a].step * bytes;
-    }
-    const Shape counts = io::shape_of(slab);
-    for_each_row(counts, strides, c_strides(counts), [&](Index row, Index position) {
-      elements_.plain->widen(first + row, strides.back(), counts.back(), to + position * size_bytes(dtype));
-    });
+    widen_hyperslab(first, *elements_.plain, c_strides(chunk), slab, to);
     return true;
   }
 
@@ -248,7 +239,7 @@ class DatasetVariable : public Variable {
   bool decodes_;
   bool needs_zeroing_ = true;  // Whether a buffer must be zeroed before H5Dread.
   Shape netcdf_shape_;         // The shape of the dataspace, with netCDF's unlimited dimensions at full length.
-  std::optional<GzipChunks> gzip_;
+  std::unique_ptr<CompressedChunks> compressed_;
   std::unique_ptr<Variable> contiguous_;
   // The mutex is shared by all datasets, because the library may not be thread-safe and a sum reads two datasets at
   // once.

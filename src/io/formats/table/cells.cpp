@@ -35,6 +35,12 @@ std::string in_c_spelling(std::string_view cell, char decimal) {
   return text;
 }
 
+std::string unescaped(std::string_view cell) {
+  std::string text(cell);
+  for (std::size_t at = 0; (at = text.find("\"\"", at)) != std::string::npos; ++at) text.erase(at, 1);
+  return text;
+}
+
 std::optional<double> cell_number(std::string_view cell, char decimal) {
   const std::optional<double> number = decimal == '.' ? parse_number(cell) : std::nullopt;
   return number ? number : parse_number(in_c_spelling(cell, decimal));

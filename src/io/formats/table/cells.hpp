@@ -14,6 +14,9 @@ bool is_missing(std::string_view cell);
 // is empty if the cell has a point although the decimal mark is a comma.
 std::string in_c_spelling(std::string_view cell, char decimal);
 
+// Returns the text of a cell that was in quotes, where a doubled quote stands for one.
+std::string unescaped(std::string_view cell);
+
 std::optional<double> cell_number(std::string_view cell, char decimal);
 
 // Returns whether a cell that is not a number still stands for a measurement, as "<0.1", "n.d." and "12%" do. It is

@@ -187,8 +187,8 @@ std::vector<Entry> ColumnFinder::contents() const {
     const bool is_named =
         c < names.size() && !names[c].empty() && !parse_integer(names[c]) && is_utf8(names[c]) && counts[names[c]] == 1;
     entries[c].source.from = is_named ? names[c] : std::to_string(c);
-    if (c < dialect_.is_numeric.size() && !dialect_.is_numeric[c])
-      entries[c].unreadable_reason = "it holds text, not numbers";
+    if (c < dialect_.is_numeric.size() && !dialect_.is_numeric[c] && dialect_.iso_date_columns.count(c) == 0)
+      entries[c].unreadable_reason = "it holds text, not numbers; give it categories: true, or date: FORMAT";
   }
   return entries;
 }

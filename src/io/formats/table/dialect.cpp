@@ -4,6 +4,7 @@
 
 #include "core/regex.hpp"
 #include "io/formats/table/cells.hpp"
+#include "io/formats/table/dates.hpp"
 #include "io/formats/table/sample.hpp"
 
 namespace miniapp::io::table {
@@ -40,14 +41,36 @@ std::vector<bool> numeric_columns(const TrialParse& trial, std::size_t columns) 
   return numeric;
 }
 
-// Returns the cells as names, with each doubled quote replaced by a single one.
 std::vector<std::string> names_in(const Cells& cells) {
-  std::vector<std::string> names;
-  for (const std::string_view cell : cells) {
-    std::string& name = names.emplace_back();
-    for (std::size_t i = 0; i < cell.size(); i += cell.substr(i, 2) == "\"\"" ? 2U : 1U) name += cell[i];
-  }
+  std::vector<std::string> names(cells.size());
+  std::transform(cells.begin(), cells.end(), names.begin(), unescaped);
   return names;
+}
+
+bool has_date(const TrialParse& trial, const Row& row) {
+  const Cells cells = trial.cells(row);
+  return std::any_of(cells.begin(), cells.end(), is_date);
+}
+
+// Returns whether the sample has no numbers by which its header would show, but has dates, or texts that are wanted.
+bool holds_only_text(const TrialParse& trial, const TableHints& hints) {
+  return trial.rows_with_numbers == 0 &&
+         (hints.has_text_columns || (!trial.rows.empty() && has_date(trial, trial.rows.back())));
+}
+
+// A column has ISO dates if its first cell that is not missing is one.
+std::set<std::size_t> iso_date_columns(const TrialParse& trial, const Dialect& dialect) {
+  std::set<std::size_t> columns;
+  std::vector<bool> is_seen(dialect.columns);
+  for (const Row& row : trial.rows) {
+    const Cells cells = row.line < dialect.first_data_line ? Cells() : trial.cells(row);
+    for (std::size_t c = 0; c < std::min(cells.size(), is_seen.size()); ++c) {
+      if (is_seen[c] || is_missing(cells[c]) || cells[c] == "NaT") continue;
+      is_seen[c] = true;
+      if (looks_like_iso_date(cells[c])) columns.insert(c);
+    }
+  }
+  return columns;
 }
 
 // Classifies the rows of the sample as titles, headings or data.
@@ -58,6 +81,11 @@ class RowClassifier {
 
   void find(const TableHints& hints) {
     if (!hints.header.value_or(true)) return start_data_at(first_data_);
+    if (holds_only_text(trial_, hints)) {
+      if (!hints.header && has_date(trial_, *first_data_)) return start_data_at(first_data_);
+      dialect_.headings.push_back({first_data_->line, names_in(trial_.cells(*first_data_))});
+      return start_data_at(first_data_ + 1);
+    }
     find_data();
     find_headings();
     const bool has_header =
@@ -239,7 +267,12 @@ void Dialect::check_comment(std::string_view line, const LineReader& lines) cons
 Dialect find_dialect(const std::string& path, const TableHints& hints) {
   LineReader lines(path, hints.encoding);
   const TableSample sample(lines, hints);
-  const TrialParse trial = choose_parse(sample, hints);
+  TrialParse trial = choose_parse(sample, hints);
+  // Below a header of one word, blanks are part of the text.
+  if (!hints.separator && trial.syntax.separator == blanks && !trial.rows.empty() && trial.rows[0].kinds.size() == 1) {
+    const TrialParse whole(sample, {',', trial.syntax.has_comments}, '.');
+    if (holds_only_text(whole, hints) && !whole.rows.empty()) trial = whole;
+  }
   if (trial.rows.empty()) {
     throw data_error("cannot read {}: it has no rows{}", path,
                      sample.comments.empty() ? "" : "; if its rows start with #, give comment: none");
@@ -250,9 +283,11 @@ Dialect find_dialect(const std::string& path, const TableHints& hints) {
   dialect.shows_decimal = trial.shows_decimal;
   dialect.columns = most_common(trial, [](const Row& row) { return row.kinds.size(); });
   dialect.filled_columns = most_common(trial, [](const Row& row) { return row.filled; });
-  const std::vector<bool>& numeric = dialect.is_numeric = numeric_columns(trial, dialect.columns);
+  const std::vector<bool>& numeric = dialect.is_numeric =
+      holds_only_text(trial, hints) ? std::vector<bool>(dialect.columns) : numeric_columns(trial, dialect.columns);
   dialect.leading_numeric_columns = to_size(std::find(numeric.begin(), numeric.end(), false) - numeric.begin());
   RowClassifier(sample, trial, dialect).find(hints);
+  dialect.iso_date_columns = iso_date_columns(trial, dialect);
   const bool has_data = dialect.first_data_line <= sample.rows.back().number;
   dialect.comments_may_be_rows = !hints.comments && (!numeric[0] || !has_data);
   const Index header_line =

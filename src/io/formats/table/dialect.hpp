@@ -28,6 +28,7 @@ struct Dialect {
   std::size_t used_columns = 0;    // The count up to the last column with a name or value in the sample.
   std::vector<bool> is_numeric;    // This has an entry for each column.
   std::size_t leading_numeric_columns = 0;
+  std::set<std::size_t> iso_date_columns;
   std::vector<Heading> headings;  // The heading nearest to the data comes first.
   Index first_data_line = 1;
   // Whether the first row is 0, 1, ..., which is the header that pandas writes for unnamed columns.

@@ -1,20 +1,26 @@
 // Reads columns of CSV and whitespace tables. The text is streamed twice: once to count the rows, and once to parse
 // them.
 #include <algorithm>
-#include <limits>
+#include <mutex>
+#include <set>
 
 #include "core/text.hpp"
 #include "io/formats/table/block_stream.hpp"
 #include "io/formats/table/cells.hpp"
 #include "io/formats/table/columns.hpp"
+#include "io/formats/table/dates.hpp"
 #include "io/formats/table/plain_row.hpp"
 #include "io/formats/table/rows.hpp"
+#include "io/formats/table/values.hpp"
 #include "io/support/tasks.hpp"
+#include "io/support/unicode.hpp"
 #include "io/support/values.hpp"
 
 namespace miniapp::io {
 namespace table {
 namespace {
+
+constexpr std::size_t max_categories = 1000000;
 
 class TableReader : public Reader {
  public:
@@ -34,15 +40,27 @@ class TableReader : public Reader {
 
   ArrayInfo request(const Source& source) override {
     if (!source.field.empty()) throw deck_error("a table has no fields; name the column with \"from\"");
-    const Array whole = Array::make(source.dtype.value_or(DType::float64), {row_count_});
+    const std::size_t position = finder_.find(source);
+    const bool has_dates = !source.date_format.empty() || dialect_.iso_date_columns.count(position) > 0;
+    const Kind kind = source.has_categories ? Kind::category : has_dates ? Kind::date : Kind::number;
+    const Array whole = Array::make(source.dtype.value_or(kind == Kind::category ? DType::int64 : DType::float64),
+                                    {row_count_}, {}, kind == Kind::date ? date_units() : Units{});
     std::vector<AxisSelection> taken;
     const Array part = slice(whole, source.slice, &taken);
     const std::size_t axis =
         to_size(std::find(part.shape.begin(), part.shape.end(), taken[0].count) - part.shape.begin());
-    columns_.push_back({finder_.find(source), source, taken[0], axis, taken[0]});
+    const CellParser parser{kind, dialect_.decimal, source.dtype.has_value(), source.date_format,
+                            kind == Kind::category ? categories_in(position, source.from) : nullptr};
+    columns_.push_back({position, source, parser, taken[0], axis, taken[0]});
     StorageLayout layout{part.strides, Shape(part.rank(), 1), 0, true, !can_seek_};
     layout.scratch_bytes = std::min(blocks_.back().offset, block_bytes);
-    return {part.like(part.dtype), layout};
+    ArrayInfo found{part.like(part.dtype), layout};
+    found.categories = parser.categories;
+    return found;
+  }
+
+  void set_categories(std::size_t request, const std::shared_ptr<const Categories>& categories) override {
+    columns_[request].parser.categories = categories;
   }
 
   // Reads the blocks from the file one after another, and parses them in parallel.
@@ -64,14 +82,11 @@ class TableReader : public Reader {
 
     const auto open = [&] { return std::make_shared<BlockStream>(path_, hints_.encoding, blocks_); };
     const auto stream = can_seek_ ? open() : resources.open_files.get<BlockStream>({this, 0, 0}, open);
-    std::vector<std::string> parts(to_size(threads_for(count, block_bytes, resources.max_scratch_bytes)));
-    std::vector<Widths> widths(parts.size());
-    for_each_task(
-        count, length(parts),
-        [&](std::size_t thread, Index b) { read_block(parts[thread], first + to_size(b), targets, widths[thread]); },
-        [&](std::size_t thread, Index b) {
-          if (!stream->read(first + to_size(b), parts[thread])) throw changed();
-        });
+    std::vector<Widths> widths(to_size(threads_for(count, block_bytes, resources.max_scratch_bytes)));
+    for_each_block(*stream, first, count, length(widths),
+                   [&](std::size_t thread, std::string_view text, std::size_t block) {
+                     read_block(text, block, targets, widths[thread]);
+                   });
     for (const Widths& other : widths) widths_.include(other);
     const auto [cells, line] = widths_.narrowest;
     if (cells < widths_.max_filled) throw wrong_width(line, cells);
@@ -81,6 +96,8 @@ class TableReader : public Reader {
   TableStyle table_style() const override { return finder_.style(); }
 
  private:
+  using Kind = CellParser::Kind;
+
   // A row may omit empty cells at its end, but only if no row has a value in those columns.
   struct Widths {
     std::pair<std::size_t, Index> narrowest{SIZE_MAX, 0};  // The cell count and line number of the shortest row.
@@ -95,6 +112,7 @@ class TableReader : public Reader {
   struct Column {
     std::size_t position;
     Source source;
+    CellParser parser;
     AxisSelection requested;
     std::size_t axis;    // The axis of the result that runs over the rows, if there are several.
     AxisSelection rows;  // The part of `requested` that the current read() takes.
@@ -121,17 +139,58 @@ class TableReader : public Reader {
 
   Error changed() const { return data_error("{} has changed since the run began; run again", path_); }
 
+  void for_each_block(
+      BlockStream& stream, std::size_t first, Index count, Index threads,
+      const std::function<void(std::size_t thread, std::string_view text, std::size_t block)>& parse) const {
+    std::vector<std::string> texts(to_size(threads));
+    for_each_task(
+        count, threads, [&](std::size_t thread, Index b) { parse(thread, texts[thread], first + to_size(b)); },
+        [&](std::size_t thread, Index b) {
+          if (!stream.read(first + to_size(b), texts[thread])) throw changed();
+        });
+  }
+
+  // The codes of categories do not depend on a slice, so this reads every row.
+  std::shared_ptr<const Categories> categories_in(std::size_t position, const std::string& name) const {
+    std::set<std::string> all;
+    std::mutex mutex;
+    BlockStream stream(path_, hints_.encoding, blocks_);
+    const Index count = length(blocks_) - 1;
+    for_each_block(stream, 0, count, threads_for(count, block_bytes),
+                   [&](std::size_t /*thread*/, std::string_view text, std::size_t block) {
+                     LineReader lines(path_, text, blocks_[block].lines_before);
+                     RowReader rows(lines, dialect_.syntax);
+                     std::set<std::string> found;
+                     for (Index row = blocks_[block].first_row; row < row_count_ && rows.next(); ++row) {
+                       const std::string_view cell = position < rows.cells().size() ? rows.cells()[position] : "";
+                       if (!cell.empty() && found.insert(unescaped(cell)).second && !is_utf8(cell))
+                         throw rows.error("this text is not UTF-8; give an encoding, such as windows-1252");
+                     }
+                     const std::lock_guard lock(mutex);
+                     all.merge(found);
+                     if (all.size() > max_categories)
+                       throw data_error("column {} in {} has more than {} categories, which is the limit", quote(name),
+                                        path_, max_categories);
+                   });
+    return std::make_shared<const Categories>(all.begin(), all.end());
+  }
+
   void read_block(std::string_view part, std::size_t block, const std::vector<Target>& targets, Widths& widths) const {
     LineReader lines(path_, part, blocks_[block].lines_before);
     RowReader rows(lines, dialect_.syntax);
     PlainRowParser plain(dialect_, max_columns_, used_);
-    for (const Column& column : columns_) plain.want(column.position);
+    bool has_only_numbers = true;
+    for (const Column& column : columns_) {
+      if (column.rows.count == 0) continue;
+      plain.want(column.position);
+      has_only_numbers = has_only_numbers && column.parser.kind == Kind::number;
+    }
     const Index begin = blocks_[block].first_row;
     const Index end = std::min(blocks_[block + 1].first_row, row_count_);
     const std::vector<WholeColumn> whole_columns = as_whole_columns(targets, begin, end);
     for (Index row = begin; row < end; ++row) {
       // The last row always takes the general path, which checks whether it is a row of totals.
-      const std::size_t bytes = row + 1 < row_count_ ? plain.parse(lines.buffered()) : 0;
+      const std::size_t bytes = has_only_numbers && row + 1 < row_count_ ? plain.parse(lines.buffered()) : 0;
       if (bytes > 0 && !whole_columns.empty()) {
         for (const WholeColumn& whole : whole_columns)
           whole.first[(row - begin) * whole.stride] = plain[whole.position];
@@ -157,6 +216,7 @@ class TableReader : public Reader {
     std::vector<WholeColumn> whole_columns;
     for (std::size_t c = 0; c < columns_.size(); ++c) {
       const Column& column = columns_[c];
+      if (column.rows.count == 0) continue;
       if (column.source.dtype || targets[c].dtype != DType::float64 || !column.source.slice.empty()) return {};
       const std::optional<Index> offset = column.offset_of(begin, targets[c]);
       if (!offset || !column.offset_of(end - 1, targets[c])) return {};
@@ -192,7 +252,7 @@ class TableReader : public Reader {
       if (!is_blank && !has_cell_in_place(cells.size(), column.position)) throw wrong_width(rows.line(), cells.size());
       const std::string_view cell = column.position < cells.size() ? cells[column.position] : "";
       try {
-        store_cell(cell, column.source.dtype.has_value(), targets[c], *at);
+        column.parser.store(cell, targets[c], *at);
       } catch (const Error& error) {
         throw rows.error(fmt::format("column {} holds {}: {}", quote(column.source.from), quote(cell), error.what()));
       }
@@ -232,34 +292,6 @@ class TableReader : public Reader {
     while (filled > 0 && cells[filled - 1].empty()) --filled;
     if (filled > max_columns_ || cells.size() < used_) throw wrong_width(rows.line(), cells.size());
     widths.include({{cells.size(), rows.line()}, filled});
-  }
-
-  void store_cell(std::string_view cell, bool has_dtype, const Target& target, Index at) const {
-    const DType dtype = target.dtype;
-    std::optional<double> number = cell_number(cell, dialect_.decimal);
-    if (!number && is_missing(cell)) number = std::numeric_limits<double>::quiet_NaN();
-    if (!number) {
-      throw data_error("it is not a number with the decimal mark \"{}\"; mend or empty it, or give \"decimal\"",
-                       dialect_.decimal);
-    }
-    if (is_inexact(dtype) && !(std::abs(*number) >= 0x1p24)) return store_number(*number, dtype, target.first, at);
-    const std::string text = in_c_spelling(cell, dialect_.decimal);
-    if (!is_inexact(dtype)) {
-      const std::optional<Index> integer = parse_integer(text);
-      if (!integer) throw data_error("it is not an integer below 2^63, as dtype {} needs", name_of(dtype));
-      return store_integer(*integer, dtype, target.first, at);
-    }
-    const std::size_t first_digit = text.find_first_of("123456789");
-    if (std::isinf(*number) && first_digit != std::string::npos) throw data_error("it is too large for float64");
-    const bool is_integer_text = text.find_first_not_of("+-0123456789") == std::string::npos;
-    const double held = std::abs(is_single(dtype) ? static_cast<float>(*number) : *number);
-    if (is_integer_text && (is_single(dtype) || !has_dtype) &&
-        fmt::format("{:.0f}", held) != text.substr(first_digit)) {
-      throw data_error(
-          "{} would change this integer; give dtype: int64 to keep it, or dtype: float64 to allow rounding",
-          name_of(dtype));
-    }
-    store_number(*number, dtype, target.first, at);
   }
 
   std::string path_;

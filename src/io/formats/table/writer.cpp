@@ -1,4 +1,4 @@
-// Writes results as CSV, which holds values and column names but no other labels.
+// Writes results as CSV, which holds values, column names and perhaps coordinates, but no other labels.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "io/formats/table/coordinate_column.hpp"
 #include "io/support/tasks.hpp"
 #include "io/support/values.hpp"
 #include "io/write/writer.hpp"
@@ -43,6 +44,7 @@ void append_cell(const void* elements, DType dtype, Index i, std::string& text) 
 
 std::string csv_header_for(const ResultFile& file) {
   std::vector<std::string> headings;
+  if (file.coordinates) headings.push_back(heading_for(file.coordinates->name()));
   for (const Output& output : file.outputs) headings.push_back(heading_for(output.name));
   return file.outputs[0].array.rank() < 2 ? fmt::format("{}\n", fmt::join(headings, ",")) : "";
 }
@@ -58,9 +60,13 @@ void format_csv_range(const ResultFile& file, Index first, Index count, const st
   for (Index done = 0; done < blocks; done += length(texts)) {
     const Index tasks = std::min(length(texts), blocks - done);
     const auto start = [&](Index task) { return std::min((done + task) * block, count); };
+    const std::vector<std::string> labels = file.coordinates
+                                                ? file.coordinates->cells(first + start(0), start(tasks) - start(0))
+                                                : std::vector<std::string>();
     for_each_task(tasks, tasks, [&](std::size_t /*thread*/, Index task) {
       std::string text;
       for (Index i = start(task); i < start(task + 1); ++i) {
+        if (!labels.empty()) text.append(labels[to_size(i - start(0))]) += ',';
         for (std::size_t c = 0; c < elements.size(); ++c) {
           append_cell(elements[c], file.outputs[c].array.dtype, i, text);
           text += ',';
