@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 # These run mostly on the host, and so are left out by default where kernels run on a GPU.
-FILE_JOBS = ["A1", "A2", "A3", "A4", "A5", "A6", "A7", "R1", "F1", "F2"]
+FILE_JOBS = ["A1", "A2", "A3", "A4", "A5", "A6", "A7", "A8", "R1", "F1", "F2", "F3", "F4", "F5"]
 
 
 def _print_table(results: Iterable[tuple[str, list[str]]], third_column: str) -> list[str] | None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from . import file_peers as peers
-from . import process
+from . import format_jobs, process
 from .process import FileJob
 
 if TYPE_CHECKING:
@@ -147,11 +147,13 @@ JOBS = {
                   peers={"boost-histogram and SciPy": peers.smooth_means}),
     "F1": FileJob(_make_table, [_read("abcd")], list("abcd"), {"pyarrow": peers.table}),
     "F2": FileJob(_make_chunks, [_read("a")], ["a"], {"h5py": peers.chunks}),
+    **format_jobs.JOBS,
 }
 # fmt: on
 
 
 def compare(binary: Path, names: list[str], folder: Path) -> Iterator[tuple[str, list[str]]]:
     """Yield each job's row, and the peers whose answer differs."""
-    print("Peers:", ", ".join(f"{module.__name__} {module.__version__}" for module in peers.PACKAGES))
+    packages = peers.PACKAGES + format_jobs.PACKAGES
+    print("Peers:", ", ".join(f"{module.__name__} {module.__version__}" for module in packages))
     return (process.compare(binary, name, JOBS[name], folder) for name in names)

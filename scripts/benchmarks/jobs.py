@@ -17,6 +17,7 @@ TITLES = {
     "A5": "Covariance field of an image",
     "A6": "Monthly climatology",
     "A7": "200 steps of a reaction",
+    "A8": "Covariance of a GeoTIFF in 256 MB",
     "R1": "Smoothed mean of particles",
     "B1": "Histogram",
     "B2": "Binned mean and std",
@@ -39,6 +40,9 @@ TITLES = {
     "O4": "Quantile",
     "F1": "Reading CSV",
     "F2": "Reading compressed HDF5",
+    "F3": "Reading a GeoTIFF",
+    "F4": "Reading Zarr",
+    "F5": "Reading a LAMMPS dump",
 }
 
 

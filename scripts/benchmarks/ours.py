@@ -52,11 +52,19 @@ def row(title: str, seconds: float, of_copy: str, peers: dict[str, float]) -> st
 
 
 def run(  # noqa: PLR0913
-    binary: Path, stages: list[Stage], folder: Path, *, repeats: int = REPEATS, threads: int = 0, ranks: int = 1
+    binary: Path,
+    stages: list[Stage],
+    folder: Path,
+    *,
+    repeats: int = REPEATS,
+    threads: int = 0,
+    ranks: int = 1,
+    memory: str = "",
 ) -> Run:
     """Run a deck in `folder`: on all cores by default, or else on `threads` threads or on `ranks` one-thread ranks."""
     (folder / "deck.yaml").write_text(json.dumps({"stages": stages}))
     command = [str(binary), "--quiet", "--repeat", str(repeats), "--report", "report.json", "deck.yaml"]
+    command += ["--memory", memory] if memory else []
     environment = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "cores", **os.environ}
     if ranks > 1:
         command, threads = ["mpiexec", "-n", str(ranks), "--bind-to", "core", *command], 1

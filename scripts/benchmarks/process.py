@@ -36,6 +36,7 @@ class FileJob:
     arrays: list[str]
     peers: dict[str, Callable[[Path], Array]]
     tolerance: float = 0
+    memory: str = ""
 
 
 def _seconds(action: Callable[[], object]) -> float:
@@ -63,7 +64,7 @@ def compare(binary: Path, name: str, job: FileJob, parent: Path) -> tuple[str, l
     job.make(folder)
     disagreeing = _disagreeing_peers(binary, job, folder)
     os.sync()
-    run = partial(ours.run, binary, job.stages, folder, repeats=1)
+    run = partial(ours.run, binary, job.stages, folder, repeats=1, memory=job.memory)
     our_times: list[float] = []
     peer_times: dict[str, list[float]] = {peer: [] for peer in job.peers}
     for _ in range(ROUNDS):

@@ -45,7 +45,7 @@ std::string table_rows(const std::vector<deck::Option>& options, const std::stri
 std::string reference_page() {
   std::string text =
       "# Stage reference\n\nEvery option of every stage, as `miniapp --reference` prints it. [Stages](stages.md) and\n"
-      "[Files](files.md) say more of what they do.\n";
+      "the pages on [reading](files.md), [writing](results.md) and [plots](plots.md) say more of what they do.\n";
   for (const stages::Stage& stage : stages::all_stages()) {
     text += fmt::format("\n## {}\n\n{}.\n\n", stage.name, as_markdown(stage.summary));
     text += stage.options.empty()

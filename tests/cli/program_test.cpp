@@ -38,7 +38,7 @@ TEST_F(Program, EveryDeckInInputsRunsAndVerifies) {
       {"large", " --set rows=8"}, {"case_rank7_index", " --set 'extents=[4, 3, 5, 2, 3, 2, 6]' --set lower=-2"}};
   int decks = 0;
   for (const fs::path& path : fs::directory_iterator("inputs")) {
-    if (path.extension() != ".yaml") continue;
+    if (!is_runnable_deck(path)) continue;
     ++decks;
     EXPECT_THAT(miniapp("--verify " + path.string() + smaller[path.stem()]), contains_all({"exit 0", "verified"}));
   }

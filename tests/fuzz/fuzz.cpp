@@ -4,9 +4,12 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <map>
 
 #include "expression/expression.hpp"
+#include "io/formats/raster/headers.hpp"
 #include "io/read/formats.hpp"
 
 namespace miniapp {
@@ -28,14 +31,18 @@ unsigned take_choices(std::string_view& input) {
   return choices;
 }
 
-void read_some(io::Reader& reader, unsigned choices) {
+void read_some(io::Reader& reader, unsigned choices, const io::Source& options = {}) {
   std::vector<std::vector<std::byte>> buffers;
   std::vector<io::Target> targets;
   for (io::Entry entry : reader.contents()) {
-    if (!entry.unreadable_reason.empty() || targets.size() == 3) continue;
+    const bool wants_text = options.has_categories || !options.date_format.empty();
+    if ((!entry.unreadable_reason.empty() && !wants_text) || targets.size() == 3) continue;
+    entry.source.has_categories = options.has_categories;
+    entry.source.date_format = options.date_format;
     if ((choices & 1U) != 0) entry.source.slice = expression::parse_slice("..., ::-2");
     if ((choices & 2U) != 0) entry.source.dtype = DType::int32;
     const Array array = reader.request(entry.source).array;
+    if (array.size() > 1 << 12) return;  // A Zarr array needs no chunks, and so may have any size.
     targets.push_back(
         {array.dtype, buffers.emplace_back(to_size(array.size_bytes())).data(), array.strides, {}, targets.size()});
   }
@@ -66,6 +73,39 @@ void fortran(std::string_view input) {
   io::BinaryLayout layout{{2, choices >> 6U}, {'i', 2}, true, (choices & 4U) != 0, {}, choices >> 4U & 3U};
   if ((choices & 8U) != 0) layout.offset = 1;
   read_some(*io::open_fortran(file_of(input), layout, ignore), choices);
+}
+
+void text_columns(std::string_view input) {
+  const unsigned choices = take_choices(input);
+  io::TableHints hints;
+  hints.has_text_columns = true;
+  io::Source options;
+  options.has_categories = (choices & 4U) != 0;
+  options.date_format = options.has_categories ? "" : "%d/%m/%Y %H:%M:%S.%f%z";
+  read_some(*io::open_table(file_of(input), hints, ignore), choices, options);
+}
+
+void lammps(std::string_view input) {
+  const unsigned choices = take_choices(input);
+  read_some(*io::open_lammps(file_of(input)), choices);
+}
+
+// The first line is the metadata of an array, and the rest is its first chunk.
+void zarr(std::string_view input) {
+  const unsigned choices = take_choices(input);
+  const std::size_t end = std::min(input.find('\n'), input.size());
+  std::filesystem::create_directory("store");
+  std::ofstream("store/zarr.json") << input.substr(0, end);
+  for (const char* chunk : {"store/0", "store/0.0", "store/c.0"})
+    std::ofstream(chunk) << input.substr(std::min(end + 1, input.size()));
+  read_some(*io::open_zarr("store"), choices);
+}
+
+void raster(std::string_view input) {
+  const std::string path = file_of(input);
+  const std::optional<io::raster::Driver> driver = io::raster::driver_for(path);
+  if (driver == io::raster::Driver::tiff) io::raster::tiff_pages(path);
+  if (driver == io::raster::Driver::grib) io::raster::inspect_grib(path);
 }
 
 const expression::Arrays& arrays() {
@@ -110,13 +150,13 @@ void reference(std::string_view input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using Parser = void (*)(std::string_view);
-  static const Parser parse = std::map<std::string, Parser>{
-      {"table", miniapp::table},
-      {"npy", miniapp::npy},
-      {"fortran", miniapp::fortran},
-      {"expression", miniapp::formula},
-      {"reference",
-       miniapp::reference}}.at(std::getenv("MINIAPP_FUZZ"));
+  static const Parser parse =
+      std::map<std::string, Parser>{{"table", miniapp::table},        {"text_columns", miniapp::text_columns},
+                                    {"lammps", miniapp::lammps},      {"zarr", miniapp::zarr},
+                                    {"raster", miniapp::raster},      {"npy", miniapp::npy},
+                                    {"fortran", miniapp::fortran},    {"expression", miniapp::formula},
+                                    {"reference", miniapp::reference}}
+          .at(std::getenv("MINIAPP_FUZZ"));
   try {
     parse({data, size});
   } catch (const miniapp::Error&) {  // NOLINT(bugprone-empty-catch)

@@ -67,7 +67,7 @@ TEST_F(Ranks, TheDecksInInputsGiveTheSameResultsOnOneTwoAndThree) {
       {"large", " --set rows=8"}, {"case_rank7_index", " --set 'extents=[4, 3, 5, 2, 3, 2, 6]' --set lower=-2"}};
   int files = 0;
   for (const fs::path& path : fs::directory_iterator("inputs")) {
-    if (path.extension() != ".yaml") continue;
+    if (!is_runnable_deck(path)) continue;
     for (int ranks = 1; ranks <= 3; ++ranks) {
       SCOPED_TRACE(fmt::format("{} on {}", path.string(), ranks));
       fs::create_directory("out");

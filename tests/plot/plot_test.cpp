@@ -1,8 +1,10 @@
 #include <png.h>
 
+#include <algorithm>
 #include <pugixml.hpp>
 
-#include "plot/scale.hpp"
+#include "plot/axis.hpp"
+#include "plot/value_range.hpp"
 #include "support/support.hpp"
 
 namespace miniapp::test {
@@ -49,6 +51,57 @@ TEST(Ticks, AreRoundAndDistinctAtAnyScale) {
   EXPECT_EQ(tick_labels({0.5, 1e6, true}, 4), "1 100 10000 1e6 ");
   EXPECT_EQ(tick_labels({1, 20, true}, 8), "1 2 5 10 20 ");
   EXPECT_EQ(tick_labels({0, 0}, 2), "\u22120.5 0 0.5 ");
+}
+
+TEST(Ticks, OfTimesAreDatesOfTheirCalendar) {
+  const auto dates = [](double first, double last, const char* calendar) {
+    std::string text;
+    for (const plot::Tick& tick :
+         plot::PlotAxis("t", {"days since 2000-01-01", calendar}, {first, last}, 4, false).ticks)
+      text += tick.text + ",";
+    return text;
+  };
+  EXPECT_EQ(dates(-400, 6000, ""), "2000,2005,2010,2015,");
+  EXPECT_EQ(dates(10, 200, ""), "2000-03,2000-05,2000-07,");
+  EXPECT_EQ(dates(57.5, 60.5, "360_day"), "2000-02-29,2000-02-30,2000-03-01,");
+  EXPECT_EQ(dates(0.7, 1.3, ""), "2000-01-01 18:00,2000-01-02 00:00,2000-01-02 06:00,");
+}
+
+TEST(Percentiles, AreThoseOfTheSortedValues) {
+  Random random(1);
+  for (const DType dtype : {DType::int32, DType::float32, DType::float64}) {
+    std::vector<double> values;
+    for (const Number value : random.numbers(41, dtype)) values.push_back(value.real());
+    plot::Plot picture;
+    picture.range = {{{10, true}, {76.25, true}}};
+    const plot::Layer layer{Array::make(dtype, {42}), "", [&](Index i) { return i < 41 ? values[to_size(i)] : NAN; }};
+    const plot::Scale scale = plot::scale_of_values(picture, {layer});
+    std::sort(values.begin(), values.end());
+    EXPECT_EQ(scale.value(0), values[4]);
+    EXPECT_DOUBLE_EQ(scale.value(1), (values[30] + values[31]) / 2);
+  }
+}
+
+TEST_F(Plotting, LinesShareTheirScalesAndHaveALegend) {
+  const DeckRun run = run_deck(R"(stages:
+  - generate: {shape: [1, 3], dims: [z, k], arrays: {a: k, b: 2 * k}}
+  - plot: {in: [a, b], file: lines.svg, range: [0, 4], xscale: log, flip: [k]})");
+  EXPECT_EQ(query_svg("lines.svg", "concat(//path[@fill='none'][1]/@d, ' ', //path[@fill='none'][2]/@d)"),
+            "M540 315h0L180 210 M540 210h0L180 0");
+  EXPECT_EQ(query_svg("lines.svg", "count(//text[.='a' or .='b'])"), "2");
+  EXPECT_THAT(run.warnings, contains_all({"leaves out 1 cell"}));
+}
+
+TEST_F(Plotting, EachColourHasItsOwnScaleAndCoolwarmIsCentred) {
+  run_deck(R"(stages:
+  - generate: {shape: [1, 3], dims: [y, x], arrays: {r: x, g: 100 - 50 * x, b: 'where(x == 1, nan, x)'}}
+  - plot: {rgb: [r, g, b], file: rgb.png}
+  - plot: {in: r, file: signs.png, colormap: coolwarm, flip: [x]})");
+  const DecodedPng rgb("rgb.png");
+  EXPECT_THAT(rgb.pixels.front(), testing::ElementsAre(0, 255, 0, 255));
+  EXPECT_THAT(rgb.pixels.back(), testing::ElementsAre(255, 0, 255, 255));
+  EXPECT_EQ(rgb.grey(0.5, 0.5), -1);
+  EXPECT_THAT(DecodedPng("signs.png").pixels.back(), testing::ElementsAre(0xDD, 0xDD, 0xDD, 255));
 }
 
 TEST_F(Plotting, AMapOrientsItsRowsAndLeavesNaNBlank) {

@@ -119,6 +119,14 @@ testing::Matcher<std::string> contains_all(const std::vector<std::string>& parts
 // Returns the path of a program that was built in the same folder as the tests.
 std::string executable_path(const std::string& name);
 
+// Returns whether a file of inputs/ is a deck that this build can run.
+inline bool is_runnable_deck(const std::filesystem::path& path) {
+#ifndef MINIAPP_GDAL
+  if (path.stem().string().find("optical") != std::string::npos) return false;
+#endif
+  return path.extension() == ".yaml";
+}
+
 // A fixture that runs each test in an empty temporary folder of its own, which all ranks share.
 class TempDirTest : public testing::Test {
  protected:

@@ -236,7 +236,10 @@ class VariableReader : public Reader {
       std::vector<Axis> axes = variable.axes();
       attach_geography(open_, source.from, variable, axes);
       Array array = result_of(variable, source, axes);
-      if (array.units.empty()) array.units = units_of_time_bounds(open_, source.from, axes);
+      if (array.units.empty()) {
+        const Units of_times = units_of_time_bounds(open_, source.from, axes);
+        array.units = {of_times.text, of_times.calendar, array.units.attributes};
+      }
       found = {array, layout_of(variable, source, array), variable.is_attribute,
                scalar_time_finder(open_, source, variable, axes), variable.offset};
       requests_.emplace_back(source, result_of(variable, source));

@@ -47,14 +47,17 @@ AttributeMap attributes_of_band(void* dataset, const Band& band, const StoredTyp
   if (scale != 1 || offset != 0)
     attributes.insert({{"scale_factor", std::vector{scale}}, {"add_offset", std::vector{offset}}});
   std::string units = text_or_empty(GDAL_FUNCTION(GDALGetRasterUnitType)(handle));
-  std::string name = band.description;
+  std::string name = metadata_item(handle, "long_name");
+  if (name.empty()) name = band.description;
   if (driver == Driver::grib) {  // The items look like "[K]" and "Temperature [K]".
     units = metadata_item(handle, "GRIB_UNIT");
     units = units.size() < 2 || units == "[-]" ? "" : units.substr(1, units.size() - 2);
     name = metadata_item(handle, "GRIB_COMMENT");
     name = trim(name.substr(0, name.rfind('[')));
   }
-  attributes.insert({{"units", sanitized_for_xml(units)}, {"long_name", sanitized_for_xml(name)}});
+  attributes.insert({{"units", sanitized_for_xml(units)},
+                     {"long_name", sanitized_for_xml(name)},
+                     {"standard_name", sanitized_for_xml(metadata_item(handle, "standard_name"))}});
   return attributes;
 }
 
@@ -73,6 +76,13 @@ void check_envi_size(void* dataset, const Page& page, const WarningHandler& warn
   if (available > needed) warn(sizes + "; the rest is not read");
 }
 
+// GRIB 2 stores longitudes from 0 to 360. A grid that starts in the west and crosses Greenwich starts below 0 instead.
+void wrap_longitudes(std::optional<Coordinates>& x, Index extent) {
+  constexpr double rounding = 1e-6;
+  if (x && x->units.is_longitude() && x->at(0) >= 180 - rounding && x->at(extent - 1) >= 360 - rounding)
+    x = x->converted({1, -360}, x->units);
+}
+
 }  // namespace
 
 RasterFile::RasterFile(const std::string& path, const WarningHandler& warn)
@@ -85,6 +95,7 @@ RasterFile::RasterFile(const std::string& path, const WarningHandler& warn)
   for (std::size_t p = 1; p < offsets.size(); ++p) add_page(fmt::format("GTIFF_DIR:off:{}:{}", offsets[p], name), warn);
   if (!grid.has_even_y) pages[0].axes[0].coordinates.reset();
   if (!grid.has_even_x) pages[0].axes[1].coordinates.reset();
+  if (driver == Driver::grib) wrap_longitudes(pages[0].axes[1].coordinates, pages[0].shape[1]);
 }
 
 void RasterFile::add_page(const std::string& name, const WarningHandler& warn) {

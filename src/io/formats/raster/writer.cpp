@@ -98,6 +98,10 @@ class GeoTiffWriter {
       GDAL_FUNCTION(GDALSetDescription)(band_at(b), name.c_str());
       if (!output.array.units.empty())
         GDAL_FUNCTION(GDALSetRasterUnitType)(band_at(b), output.array.units.text.c_str());
+      for (const char* key : {"long_name", "standard_name"}) {
+        if (const std::string text = text_of(output.array.units.attributes, key); !text.empty())
+          GDAL_FUNCTION(GDALSetMetadataItem)(band_at(b), key, text.c_str(), nullptr);
+      }
       if (is_inexact(layout_.dtype)) GDAL_FUNCTION(GDALSetRasterNoDataValue)(band_at(b), NAN);
     }
   }

@@ -269,7 +269,8 @@ Dialect find_dialect(const std::string& path, const TableHints& hints) {
   const TableSample sample(lines, hints);
   TrialParse trial = choose_parse(sample, hints);
   // Below a header of one word, blanks are part of the text.
-  if (!hints.separator && trial.syntax.separator == blanks && !trial.rows.empty() && trial.rows[0].kinds.size() == 1) {
+  if (!hints.separator && trial.syntax.separator == blanks && trial.rows_with_numbers == 0 && !trial.rows.empty() &&
+      trial.rows[0].kinds.size() == 1) {
     const TrialParse whole(sample, {',', trial.syntax.has_comments}, '.');
     if (holds_only_text(whole, hints) && !whole.rows.empty()) trial = whole;
   }

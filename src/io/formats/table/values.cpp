@@ -20,8 +20,8 @@ void store_number_cell(std::string_view cell, char decimal, bool has_dtype, cons
     throw data_error("it is not a number; if it is a date, give its spelling, as in date: \"%d/%m/%Y\"");
   if (!number) {
     throw data_error(
-        "it is not a number with the decimal mark \"{}\"; mend or empty it, give \"decimal\", or read texts with "
-        "categories: true",
+        "it is not a number with the decimal mark \"{}\"; mend or empty it, or give \"decimal\", \"date\" or "
+        "\"categories\"",
         decimal);
   }
   if (is_inexact(dtype) && !(std::abs(*number) >= 0x1p24)) return store_number(*number, dtype, target.first, at);
