@@ -25,21 +25,6 @@ KOKKOS_FORCEINLINE_FUNCTION V max_of(V a, V b) {
 #endif
 }
 
-// Sorts n values by Batcher's merge exchange, as Knuth gives it. It calls compare_exchange(i, j), which must leave the
-// smaller of values i and j at i, and the larger at j.
-template <class CompareExchange>
-KOKKOS_FORCEINLINE_FUNCTION void merge_exchange(int n, const CompareExchange& compare_exchange) {
-  int half = 1;
-  while (2 * half < n) half *= 2;
-  for (int p = half; p > 0; p /= 2) {
-    for (int q = half, start = 0, distance = p; distance > 0; distance = q - p, q /= 2, start = p) {
-      for (int first = start; first + distance < n; first += 2 * p) {
-        for (int i = first; i < lesser(first + p, n - distance); ++i) compare_exchange(i, i + distance);
-      }
-    }
-  }
-}
-
 // A list whose length is part of its type. The networks on such lists unroll completely, so the compiler can drop the
 // comparisons that a median does not need.
 template <class V, int N>

@@ -105,7 +105,7 @@ Json without_base64(Json value) {
 }
 
 NumberAttribute fill_attribute(const Json& value, const StoredType& type) {
-  const NumberAttribute found = numbers_in(value);
+  NumberAttribute found = numbers_in(value);
   if (type.kind != 'c' || found.numbers.size() != 2) return found;
   return {{found.numbers[0]}, {}, false, {found.numbers[1]}};
 }
