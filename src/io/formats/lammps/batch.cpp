@@ -148,7 +148,11 @@ void FrameBatch::gather(Index frame, const std::string& name, const AxisSelectio
   const Index* const values =
       values_[to_size(std::find(names_.begin(), names_.end(), name) - names_.begin())].data() + start;
   const Index* const order = order_.data() + start + atoms.first;
-  for (Index i = 0; i < atoms.count; ++i) to[i] = values[order[i * atoms.step]];
+  constexpr Index ahead = 32;
+  for (Index i = 0; i < atoms.count; ++i) {
+    if (i + ahead < atoms.count) __builtin_prefetch(values + order[(i + ahead) * atoms.step]);
+    to[i] = values[order[i * atoms.step]];
+  }
 }
 
 }  // namespace miniapp::io::lammps

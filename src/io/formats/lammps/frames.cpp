@@ -102,12 +102,27 @@ class FrameScanner {
     }
   }
 
+  // Passes over some kilobytes of plain rows at once, if there are fewer than `max_rows`. Returns their number.
+  Index skip_rows(Index max_rows) {
+    if (lines_.offset() < next_attempt_) return 0;
+    std::string_view text = lines_.buffered().substr(0, 8 << 10);
+    text = text.substr(0, text.rfind('\n') + 1);
+    next_attempt_ = lines_.offset() + length(text);
+    const Index rows = text.empty() ? 0 : table::count_plain_rows(text).value_or(0);
+    if (rows == 0 || rows >= max_rows) return 0;
+    lines_.skip(text.size(), rows);
+    return rows;
+  }
+
   void read_rows(Frame& frame) {
     std::vector<table::RowBlock>& blocks = index_.blocks;
     frame.first_block = blocks.size();
     for (Index row = 0; row < frame.atoms; ++row, ++rows_) {
       if (row == 0 || lines_.offset() - blocks.back().offset >= table::block_bytes)
         blocks.push_back({lines_.offset(), lines_.number(), rows_});
+      const Index skipped = row == 0 ? 0 : skip_rows(frame.atoms - row);
+      row += skipped;
+      rows_ += skipped;
       const std::string_view line = next_line();
       if (begins(line, item_mark))
         throw error(fmt::format("the frame ends after {} of its {} atoms; mend or delete it", row, frame.atoms));
@@ -120,6 +135,7 @@ class FrameScanner {
   table::LineReader lines_;
   FrameIndex& index_;
   Index rows_ = 0;
+  Index next_attempt_ = 0;  // The offset before which skip_rows() does not try again.
 };
 
 }  // namespace

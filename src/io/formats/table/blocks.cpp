@@ -12,27 +12,6 @@ namespace {
 
 unsigned char starts_number(char c) { return static_cast<unsigned char>(c - '0') < 10 || c == '-'; }
 
-// Returns the number of lines in `text`, which ends in a line feed, if each line evidently is one row: it starts with a
-// number, and has no quote, null or lone carriage return. The inner loop has no branch, so it vectorises, and is short
-// enough for an 8-bit counter.
-std::optional<Index> count_plain_rows(std::string_view text) {
-  Index rows = 1;
-  unsigned char irregular = 1 - starts_number(text[0]);
-  for (std::size_t first = 0; first + 1 < text.size(); first += 192) {
-    unsigned char feeds = 0;
-    const char* const part = text.data() + first;
-    const std::size_t size = std::min<std::size_t>(192, text.size() - 1 - first);
-    for (std::size_t i = 0; i < size; ++i) {
-      const auto is = [&](std::size_t offset, char c) -> unsigned char { return part[i + offset] == c; };
-      feeds += is(0, '\n');
-      irregular |= static_cast<unsigned char>(is(0, '"') | is(0, '\0') | (is(0, '\r') & ~is(1, '\n')) |
-                                              (is(0, '\n') & ~starts_number(part[i + 1])));
-    }
-    rows += feeds;
-  }
-  return irregular == 0 ? std::optional(rows) : std::nullopt;
-}
-
 // Scans an uncompressed file on all threads, and appends blocks for as long as they have only plain rows. The file is
 // cut every `block_bytes`, and each block runs from the first line feed after one cut to the first after the next.
 void add_plain_blocks(const binary::File& file, std::vector<RowBlock>& blocks) {
@@ -62,6 +41,25 @@ void add_plain_blocks(const binary::File& file, std::vector<RowBlock>& blocks) {
 }
 
 }  // namespace
+
+// The inner loop has no branch, so it vectorises, and is short enough for an 8-bit counter.
+std::optional<Index> count_plain_rows(std::string_view text) {
+  Index rows = 1;
+  unsigned char irregular = 1 - starts_number(text[0]);
+  for (std::size_t first = 0; first + 1 < text.size(); first += 192) {
+    unsigned char feeds = 0;
+    const char* const part = text.data() + first;
+    const std::size_t size = std::min<std::size_t>(192, text.size() - 1 - first);
+    for (std::size_t i = 0; i < size; ++i) {
+      const auto is = [&](std::size_t offset, char c) -> unsigned char { return part[i + offset] == c; };
+      feeds += is(0, '\n');
+      irregular |= static_cast<unsigned char>(is(0, '"') | is(0, '\0') | (is(0, '\r') & ~is(1, '\n')) |
+                                              (is(0, '\n') & ~starts_number(part[i + 1])));
+    }
+    rows += feeds;
+  }
+  return irregular == 0 ? std::optional(rows) : std::nullopt;
+}
 
 std::vector<RowBlock> find_blocks(const std::string& path, const TableHints& hints, const Dialect& dialect) {
   LineReader lines(path, hints.encoding);

@@ -14,6 +14,10 @@ struct RowBlock {
   Index first_row;
 };
 
+// Returns the number of lines in `text`, which ends in a line feed, if each line evidently is one row: it starts with a
+// number, and has no quote, null or lone carriage return.
+std::optional<Index> count_plain_rows(std::string_view text);
+
 // Returns the start of every block, followed by one entry for the end of the table.
 std::vector<RowBlock> find_blocks(const std::string& path, const TableHints& hints, const Dialect& dialect);
 
