@@ -3,6 +3,8 @@
 
 #include <cstdlib>
 
+#include "device/runtime.hpp"
+#include "parallel/comm/comm.hpp"
 #include "support/compare_files.hpp"
 #include "support/random_deck.hpp"
 
@@ -154,6 +156,19 @@ TEST_F(Streaming, AFailureInTheLastChunkHoldsBackOnlyLaterFiles) {
   EXPECT_EQ(std::filesystem::file_size("before.npy"), 8000128);
   EXPECT_EQ(get("after.npy"), "earlier");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator("."), {}), 2);
+}
+
+// The arrays of this pass are small enough for one chunk, but with its workspace that would take over half the memory.
+TEST_F(Streaming, APassLeavesHalfOfATightLimitFree) {
+  if (device::is_gpu || parallel::ranks() > 1) GTEST_SKIP() << "the sizes are those of one CPU process";
+  pipeline::Settings settings;
+  settings.memory_bytes = 16'000'000;
+  const DeckRun run = run_deck(R"(stages:
+  - generate: {shape: [50000, 40], arrays: {u: uniform(1)}}
+  - stencil: {in: u, kernel: gaussian, sigma: 1, boundary: periodic, out: a}
+  - bin: {axes: [{of: "a[:, 0]", bins: 50, range: [0, 1]}], out: {count: n}})",
+                               settings);
+  EXPECT_LE(run.peak_bytes, 8'000'000);
 }
 
 TEST_F(Streaming, AResultLargerThanItsDiskIsRefusedWhilePlanning) {

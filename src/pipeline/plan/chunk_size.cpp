@@ -250,7 +250,9 @@ ChunkMemory choose_tiling(const Graph& graph, Pass& pass, const Settings& settin
       settings.repeat > 1 ? std::numeric_limits<Index>::max() : (settings.outputs.empty() ? 8 : 64) * chunk_bytes;
   for (const double whole_cost = current.cost; !settings.halvings && estimate.can_halve(current.tiling);) {
     const bool fits = chosen.memory.total_bytes <= available_bytes;
-    if (fits && current.array_bytes <= chunk_bytes && current.work_bytes <= max_work_bytes) break;
+    // Where memory is short, a chunk's workspace counts too, so that a larger file does not take a larger share of it.
+    const bool leaves_room = current.memory.total_bytes <= available_bytes / 2;
+    if (fits && leaves_room && current.array_bytes <= chunk_bytes && current.work_bytes <= max_work_bytes) break;
     current = cheapest_halving(estimate, current.tiling);
     if (!(current.cost <= (fits ? max_cost_ratio : max_forced_cost_ratio) * whole_cost)) break;
     if (current.memory.total_bytes <= std::max(available_bytes, chosen.memory.total_bytes)) chosen = current;

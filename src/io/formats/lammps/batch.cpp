@@ -1,7 +1,6 @@
 #include "io/formats/lammps/batch.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <numeric>
 
@@ -20,27 +19,33 @@ struct Destination {
 
 bool is_space(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
-// Parses the word at `at` into `bits`, and returns its end, or null if it is not a number of the right kind.
-const char* parse_word(const char* at, const char* end, bool is_integer, Index& bits) {
-  double number = 0;
-  const char* rest = nullptr;
-  if (is_integer) {
-    const auto [after, status] = std::from_chars(at, end, bits);
-    if (status == std::errc{} && is_space(*after)) return after;
-  } else if (const auto [after, status] = table::from_chars(at, end, number);
-             status == std::errc{} && is_space(*after)) {
-    rest = after;
-  }
-  if (rest ==
-      nullptr) {  // These are the rare spellings, such as "+1", "1.0" for an integer, and a number that underflows.
-    rest = std::find_if(at, end, is_space);
-    const std::string_view word(at, to_size(rest - at));
-    if (is_integer ? !parse_integer(word) : !parse_number(word)) return nullptr;
-    bits = parse_integer(word).value_or(0);
-    number = parse_number(word).value_or(0);
-  }
+// Parses the rare spellings, such as "+1", "1.0" for an integer, and a number that underflows.
+__attribute__((noinline)) const char* parse_rare_word(const char* at, const char* end, bool is_integer, Index& bits) {
+  const char* const rest = std::find_if(at, end, is_space);
+  const std::string_view word(at, to_size(rest - at));
+  if (is_integer ? !parse_integer(word) : !parse_number(word)) return nullptr;
+  const double number = parse_number(word).value_or(0);
+  bits = parse_integer(word).value_or(0);
   if (!is_integer) std::memcpy(&bits, &number, sizeof bits);
   return rest;
+}
+
+// Parses the word at `at` into `bits`, and returns its end, or null if it is not a number of the right kind.
+__attribute__((flatten)) const char* parse_word(const char* at, const char* end, bool is_integer, Index& bits) {
+  constexpr std::ptrdiff_t max_safe_digits = 18;
+  if (is_integer) {
+    const char* rest = at;
+    std::uint64_t value = 0;
+    for (unsigned digit = 0; (digit = static_cast<unsigned char>(*rest - '0')) < 10; ++rest) value = 10 * value + digit;
+    bits = static_cast<Index>(value);
+    if (is_space(*rest) && rest - at <= max_safe_digits) return rest;
+  } else {
+    double number = 0;
+    const auto [rest, status] = table::from_chars(at, end, number);
+    std::memcpy(&bits, &number, sizeof bits);
+    if (status == std::errc{} && is_space(*rest)) return rest;
+  }
+  return parse_rare_word(at, end, is_integer, bits);
 }
 
 }  // namespace
