@@ -71,15 +71,11 @@ void FrameBatch::load(const std::vector<Index>& frames, const std::vector<std::s
   for (std::vector<Index>& column : values_) column.resize(to_size(starts_.back()));
   order_.resize(to_size(starts_.back()));
 
-  std::vector<std::string> texts(to_size(threads_for(length(tasks), table::block_bytes)));
-  for_each_task(
-      length(tasks), length(texts),
-      [&](std::size_t thread, Index task) {
-        parse_block(texts[thread], tasks[to_size(task)].first, tasks[to_size(task)].second);
-      },
-      [&](std::size_t thread, Index task) {
-        if (!stream_.read(tasks[to_size(task)].second, texts[thread]))
-          throw data_error("{} has changed since the run began; run again", path_);
+  stream_.for_each_block(
+      length(tasks), threads_for(length(tasks), table::block_bytes),
+      [&](Index task) { return tasks[to_size(task)].second; },
+      [&](std::size_t /*thread*/, Index task, std::string_view text) {
+        parse_block(text, tasks[to_size(task)].first, tasks[to_size(task)].second);
       });
   for_each_task(length(frames), threads_for(length(frames), 1),
                 [&](std::size_t /*thread*/, Index slot) { sort_frame(to_size(slot)); });

@@ -31,6 +31,19 @@ std::string bytes_of(const binary::File& file, Index offset, Index count) {
   return bytes;
 }
 
+Index unsigned_in(std::string_view bytes, bool is_big_endian) {
+  std::uint64_t number = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    number = number << 8U | static_cast<unsigned char>(bytes[is_big_endian ? i : bytes.size() - 1 - i]);
+  return static_cast<Index>(number);
+}
+
+// Unlike File::read_integer(), this also reads GRIB's integers of three bytes.
+Index unsigned_at(const binary::File& file, Index offset, Index size, bool is_big_endian) {
+  if (offset < 0 || offset > file.size_bytes() - size) throw cut_short();
+  return unsigned_in(bytes_of(file, offset, size), is_big_endian);
+}
+
 bool is_envi_header(const std::string& path) {
   const std::string start = is_file(path) ? bytes_of(binary::File(path), 0, 5) : "";
   return trim(start) == "ENVI" || start == "ENVI\n" || start == "ENVI\r";
@@ -126,16 +139,10 @@ class TiffDirectory {
   };
 
   Index integer_in(std::string_view text, Index at, Index size) const {
-    std::uint64_t number = 0;
-    for (Index i = 0; i < size; ++i)
-      number = number << 8U | static_cast<unsigned char>(text[to_size(at + (word_.big_endian ? i : size - 1 - i))]);
-    return static_cast<Index>(number);
+    return unsigned_in(text.substr(to_size(at), to_size(size)), word_.big_endian);
   }
 
-  Index integer_at(Index offset, Index size) const {
-    if (offset < 0 || offset > file_.size_bytes() - size) throw cut_short();
-    return integer_in(bytes_of(file_, offset, size), 0, size);
-  }
+  Index integer_at(Index offset, Index size) const { return unsigned_at(file_, offset, size, word_.big_endian); }
 
   Shape values(Tag tag) const {
     const std::string stored = bytes(tag);
@@ -233,13 +240,7 @@ GribGrid inspect_grib(const std::string& path) {
   const std::optional<Index> first = first_grib_message(bytes_of(file, 0, 256));
   if (!first || end.size() < 4 || end.substr(end.size() - 4) != "7777") throw cut_short();
 
-  const auto number = [&](Index offset, Index size) {
-    Index value = 0;
-    const std::string bytes = bytes_of(file, offset, size);
-    if (length(bytes) < size) throw cut_short();
-    for (const char c : bytes) value = value * 256 + static_cast<unsigned char>(c);
-    return value;
-  };
+  const auto number = [&](Index offset, Index size) { return unsigned_at(file, offset, size, true); };
   if (number(*first + 7, 1) == 1) {
     const bool has_grid = number(*first + 15, 1) >= 128;
     const Index grid = has_grid ? number(*first + 8 + number(*first + 8, 3) + 5, 1) : -1;

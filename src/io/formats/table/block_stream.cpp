@@ -3,10 +3,23 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/support/tasks.hpp"
+
 namespace miniapp::io::table {
 
 BlockStream::BlockStream(std::string path, std::string encoding, const std::vector<RowBlock>& blocks)
     : path_(std::move(path)), encoding_(std::move(encoding)), blocks_(blocks), file_(path_, encoding_) {}
+
+void BlockStream::for_each_block(Index count, Index threads, const std::function<std::size_t(Index)>& block_of,
+                                 const std::function<void(std::size_t, Index, std::string_view)>& parse) {
+  std::vector<std::string> texts(to_size(threads));
+  for_each_task(
+      count, threads, [&](std::size_t thread, Index task) { parse(thread, task, texts[thread]); },
+      [&](std::size_t thread, Index task) {
+        if (!read(block_of(task), texts[thread]))
+          throw data_error("{} has changed since the run began; run again", path_);
+      });
+}
 
 bool BlockStream::take(Index bytes, std::string& text) {
   text = ahead_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,13 @@ class BlockStream {
   // `blocks` must outlive the stream.
   BlockStream(std::string path, std::string encoding, const std::vector<RowBlock>& blocks);
 
-  // Sets `text` to that of a block. Returns false if the file has become too short for it.
-  bool read(std::size_t block, std::string& text);
+  // Reads `count` blocks one after another, and parses them in parallel. `block_of` gives the block of each task.
+  void for_each_block(Index count, Index threads, const std::function<std::size_t(Index task)>& block_of,
+                      const std::function<void(std::size_t thread, Index task, std::string_view text)>& parse);
 
  private:
+  // Sets `text` to that of a block. Returns false if the file has become too short for it.
+  bool read(std::size_t block, std::string& text);
   bool take(Index bytes, std::string& text);
 
   std::string path_;

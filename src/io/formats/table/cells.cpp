@@ -36,8 +36,8 @@ std::string in_c_spelling(std::string_view cell, char decimal) {
 }
 
 std::string unescaped(std::string_view cell) {
-  std::string text(cell);
-  for (std::size_t at = 0; (at = text.find("\"\"", at)) != std::string::npos; ++at) text.erase(at, 1);
+  std::string text;
+  for (std::size_t i = 0; i < cell.size(); i += cell.substr(i, 2) == "\"\"" ? 2U : 1U) text += cell[i];
   return text;
 }
 

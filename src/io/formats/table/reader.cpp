@@ -83,10 +83,10 @@ class TableReader : public Reader {
     const auto open = [&] { return std::make_shared<BlockStream>(path_, hints_.encoding, blocks_); };
     const auto stream = can_seek_ ? open() : resources.open_files.get<BlockStream>({this, 0, 0}, open);
     std::vector<Widths> widths(to_size(threads_for(count, block_bytes, resources.max_scratch_bytes)));
-    for_each_block(*stream, first, count, length(widths),
-                   [&](std::size_t thread, std::string_view text, std::size_t block) {
-                     read_block(text, block, targets, widths[thread]);
-                   });
+    const auto block_at = [&](Index task) { return first + to_size(task); };
+    stream->for_each_block(count, length(widths), block_at, [&](std::size_t thread, Index task, std::string_view text) {
+      read_block(text, block_at(task), targets, widths[thread]);
+    });
     for (const Widths& other : widths) widths_.include(other);
     const auto [cells, line] = widths_.narrowest;
     if (cells < widths_.max_filled) throw wrong_width(line, cells);
@@ -139,39 +139,30 @@ class TableReader : public Reader {
 
   Error changed() const { return data_error("{} has changed since the run began; run again", path_); }
 
-  void for_each_block(
-      BlockStream& stream, std::size_t first, Index count, Index threads,
-      const std::function<void(std::size_t thread, std::string_view text, std::size_t block)>& parse) const {
-    std::vector<std::string> texts(to_size(threads));
-    for_each_task(
-        count, threads, [&](std::size_t thread, Index b) { parse(thread, texts[thread], first + to_size(b)); },
-        [&](std::size_t thread, Index b) {
-          if (!stream.read(first + to_size(b), texts[thread])) throw changed();
-        });
-  }
-
   // The codes of categories do not depend on a slice, so this reads every row.
   std::shared_ptr<const Categories> categories_in(std::size_t position, const std::string& name) const {
     std::set<std::string> all;
     std::mutex mutex;
     BlockStream stream(path_, hints_.encoding, blocks_);
     const Index count = length(blocks_) - 1;
-    for_each_block(stream, 0, count, threads_for(count, block_bytes),
-                   [&](std::size_t /*thread*/, std::string_view text, std::size_t block) {
-                     LineReader lines(path_, text, blocks_[block].lines_before);
-                     RowReader rows(lines, dialect_.syntax);
-                     std::set<std::string> found;
-                     for (Index row = blocks_[block].first_row; row < row_count_ && rows.next(); ++row) {
-                       const std::string_view cell = position < rows.cells().size() ? rows.cells()[position] : "";
-                       if (!cell.empty() && found.insert(unescaped(cell)).second && !is_utf8(cell))
-                         throw rows.error("this text is not UTF-8; give an encoding, such as windows-1252");
-                     }
-                     const std::lock_guard lock(mutex);
-                     all.merge(found);
-                     if (all.size() > max_categories)
-                       throw data_error("column {} in {} has more than {} categories, which is the limit", quote(name),
-                                        path_, max_categories);
-                   });
+    const auto block_at = [](Index task) { return to_size(task); };
+    const auto collect = [&](std::size_t /*thread*/, Index task, std::string_view text) {
+      const std::size_t block = block_at(task);
+      LineReader lines(path_, text, blocks_[block].lines_before);
+      RowReader rows(lines, dialect_.syntax);
+      std::set<std::string> found;
+      for (Index row = blocks_[block].first_row; row < row_count_ && rows.next(); ++row) {
+        const std::string_view cell = position < rows.cells().size() ? rows.cells()[position] : "";
+        if (!cell.empty() && found.insert(unescaped(cell)).second && !is_utf8(cell))
+          throw rows.error("this text is not UTF-8; give an encoding, such as windows-1252");
+      }
+      const std::lock_guard lock(mutex);
+      all.merge(found);
+      if (all.size() > max_categories)
+        throw data_error("column {} in {} has more than {} categories, which is the limit", quote(name), path_,
+                         max_categories);
+    };
+    stream.for_each_block(count, threads_for(count, block_bytes), block_at, collect);
     return std::make_shared<const Categories>(all.begin(), all.end());
   }
 
